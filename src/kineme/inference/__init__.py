@@ -1,0 +1,1 @@
+"""The HDP-GP-HSMM and the activity model, on plain arrays."""

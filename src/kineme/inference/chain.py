@@ -1,0 +1,129 @@
+"""A semi-Markov chain with fixed parameters: its likelihood, best path and sampled paths."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kineme.inference.forward import IMPOSSIBLE, TILE, Tables, Trellis, filter_forward, trace_back
+from kineme.inference.segments import Segments, Stretches
+from kineme.inference.simd import WIDTH, aligned
+
+Map = Callable[[Callable, Iterable], Iterable]
+"""The built-in `map`, or a thread pool's."""
+
+MIN_TRANSITION = 1e-10
+"""No transition is rarer than this, so a path exists whatever the data."""
+
+
+@dataclass(frozen=True)
+class Chain:
+    """C classes at R tempos over K positions. A state is a class at one tempo."""
+
+    curves: np.ndarray  # (C, R, K, D) mean of each frame
+    noise: np.ndarray  # (D,) its variance
+    lengths: np.ndarray  # (C, R, K) probability of lasting 1..K frames
+    first: np.ndarray  # (C,) probability of opening a stretch
+    transition: np.ndarray  # (C, C)
+
+    @cached_property
+    def tables(self) -> Tables:
+        classes, tempos, positions, dims = self.curves.shape
+        states = classes * tempos
+        blocks, padded = -(-states // WIDTH), -(-positions // TILE) * TILE
+
+        def blocked(values: np.ndarray, fill: float) -> np.ndarray:
+            """(states, ...) to (blocks, ..., 16)."""
+            rows = np.full((blocks * WIDTH, *values.shape[1:]), fill, float)
+            rows[:states] = values
+            return np.moveaxis(rows.reshape(blocks, WIDTH, *values.shape[1:]), 1, -1)
+
+        scale = (2 * self.noise.reshape(dims)) ** -0.5
+        curves = aligned((blocks, dims, padded, WIDTH))
+        scaled = (self.curves * scale).reshape(states, positions, dims)
+        curves[:, :, :positions] = blocked(scaled.swapaxes(1, 2), 0)
+
+        lengths = self.lengths.reshape(states, positions)
+        survival = lengths[:, ::-1].cumsum(axis=1)[:, ::-1]
+        log_end = aligned((2, blocks, padded, WIDTH), IMPOSSIBLE)
+        log_end[:, :, :positions] = [blocked(_log(p), IMPOSSIBLE) for p in (lengths, survival)]
+
+        rows = np.maximum(np.vstack([self.first, self.transition]), MIN_TRANSITION) / tempos
+        rows = rows.repeat(tempos, axis=1)
+        log_first = aligned((blocks, WIDTH))
+        log_first[:] = blocked(np.log(rows[0] / survival.sum(axis=1)), IMPOSSIBLE)
+        transition = aligned((states, blocks, WIDTH))
+        transition[:] = blocked(rows[1:].repeat(tempos, axis=0).T, 0).swapaxes(0, 1)
+        min_length = int(lengths.any(axis=0).argmax()) + 1
+        return Tables(scale.astype(np.float32), curves, log_end, log_first, transition, min_length)
+
+    def filter(self, frames: np.ndarray, seed: int = 0, best: bool = False) -> Trellis:
+        """The forward pass over one stretch of float32 frames."""
+        blocks, dims, positions, _ = self.tables.curves.shape
+        if frames.shape[1] != dims:
+            raise ValueError(f"the chain has {dims} dimensions, the frames {frames.shape[1]}")
+        shape = len(frames), blocks * WIDTH
+        trellis = Trellis(
+            np.empty(shape, np.float32), np.empty(shape, np.int16), np.empty(len(frames))
+        )
+        work = aligned((blocks + 1, positions + 1, WIDTH))
+        filter_forward(frames, self.tables, seed, best, work, trellis)
+        return trellis
+
+    def log_likelihood(self, data: Stretches) -> float:
+        """The log density of the observed values, summed over every segmentation."""
+        total = -0.5 * (~np.isnan(data.frames)).sum(axis=0) @ np.log(2 * np.pi * self.noise)
+        for trellis in map(self.filter, data.split(data.frames)):
+            total += trellis.log_scale.sum() + np.log(trellis.exits[-1].sum())
+        return float(total)
+
+    def segment(
+        self, data: Stretches, rng: np.random.Generator | None = None, pool: Map = map
+    ) -> Segments:
+        """A draw from the posterior over segmentations or, with no `rng`, its mode (Viterbi)."""
+        best, tables, stretches = rng is None, self.tables, data.split(data.frames)
+        seeds = [0] * len(stretches) if rng is None else rng.integers(2**63, size=len(stretches))
+
+        def trace(i: int) -> np.ndarray:
+            trellis = self.filter(stretches[i], int(seeds[i]), best)
+            path = np.empty((len(stretches[i]) // tables.min_length + 2, 2), np.int64)
+            return path[trace_back(tables, int(seeds[i]), best, trellis, path) :]
+
+        paths = list(pool(trace, range(len(stretches))))
+        origin = np.repeat(data.edges[:-1], [len(path) for path in paths])
+        begin, state = np.concatenate(paths).T
+        start, opens = origin + np.maximum(begin, 0), begin <= 0
+        label, tempo = np.divmod(state, self.curves.shape[1])
+        stop = np.append(start[1:], data.edges[-1])
+        return Segments(start, stop, label, tempo, np.maximum(-begin, 0), opens, np.roll(opens, -1))
+
+    def simulate(self, n_frames: int, rng: np.random.Generator) -> tuple[np.ndarray, Segments]:
+        """One stretch of frames from the generative process, cut off at both ends."""
+        classes, tempos, positions, dims = self.curves.shape
+        sizes = np.arange(1, positions + 1)
+        rows: list[tuple[int, ...]] = []
+        start, weights = 0, self.first
+        while start < n_frames:
+            label, tempo = rng.choice(classes, p=weights / weights.sum()), rng.integers(tempos)
+            # A recording is more likely to open inside a long segment than a short one.
+            odds = self.lengths[label, tempo] * (1 if rows else sizes)
+            length = rng.choice(sizes, p=odds / odds.sum())
+            offset = 0 if rows else rng.integers(length)
+            stop = min(start + length - offset, n_frames)
+            rows.append((start, stop, label, int(tempo), offset))
+            start, weights = stop, self.transition[label]
+        table = np.array(rows).T
+        segments = Segments(*table, table[0] == 0, table[1] == n_frames)  # type: ignore[call-arg]
+        noise = rng.normal(size=(n_frames, dims)) * np.sqrt(self.noise)
+        return along(self.curves, segments) + noise, segments
+
+
+def along(table: np.ndarray, segments: Segments) -> np.ndarray:
+    """Each frame's entry in a table indexed by class, tempo and position."""
+    label, tempo = segments.per_frame(segments.label), segments.per_frame(segments.tempo)
+    return table[label, tempo, segments.positions()]
+
+
+def _log(probability: np.ndarray) -> np.ndarray:
+    return np.log(probability, out=np.full(probability.shape, IMPOSSIBLE), where=probability > 0)

@@ -1,0 +1,144 @@
+"""Forward filtering and backward sampling for a semi-Markov chain (eqs. 27 and 30).
+
+The filter keeps one running score per (position, state), 16 states to a vector. For each frame and
+state it also draws the length of a segment that would end there. The way back visits each frame
+at most once, so it can use those draws as they are and never needs the emissions again.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from kineme.inference import simd
+from kineme.inference.simd import WIDTH, less, load, maximum, splat, store
+
+IMPOSSIBLE = -1e30
+TILE = 4
+"""Positions that are scored together, to share the loads of a frame's values."""
+
+
+class Tables(NamedTuple):
+    """A chain in the filter's layout: B blocks of 16 states, K positions, D dimensions."""
+
+    scale: np.ndarray  # (D,) makes a squared distance a negative log density
+    curves: np.ndarray  # (B, D, K, 16) already scaled
+    log_end: np.ndarray  # (2, B, K, 16) a segment ends here; it lasts at least this long
+    log_first: np.ndarray  # (B, 16)
+    transition: np.ndarray  # (S, B, 16)
+    min_length: int
+
+
+class Trellis(NamedTuple):
+    """What the filter leaves for the way back, one row per frame."""
+
+    exits: np.ndarray  # (T, 16 B) weight of a segment of each state ending here, rescaled
+    ends: np.ndarray  # (T, 16 B) the position at which it would end
+    log_scale: np.ndarray  # (T,) each frame's rescaling
+
+
+@njit(forceinline=True)
+def _uniform(seed: int, index: int) -> float:
+    """SplitMix64 as a counter-based stream, so that draws do not depend on the thread."""
+    x = np.uint64(seed) + np.uint64(index) * np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return (np.int64(x >> np.uint64(40)) + 1) / 2.0**24  # type: ignore[return-value]
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def filter_forward(
+    frames: np.ndarray, tables: Tables, seed: int, best: bool, work: np.ndarray, trellis: Trellis
+) -> None:
+    """Fill `trellis` for one stretch of frames; `best` maximises where the filter would sum.
+
+    `work` is (B + 1, K + 1, 16) scratch space: the running scores, then their cumulative weights.
+    """
+    scale, curves, log_end, log_first, transition, min_length = tables
+    exits, ends, log_scale = trellis
+    blocks, dims, positions, _ = curves.shape
+    rows = positions + 1
+    cumulative = blocks * rows
+    # The first segment is censored, so it may already be at any position.
+    for b in range(blocks):
+        for k in range(positions):
+            store(work, b * rows + k, load(log_first, b))
+    shift = splat(0)
+    for t in range(len(frames)):
+        last = t == len(frames) - 1
+        end_table = blocks * positions if last else 0
+        top = splat(IMPOSSIBLE)
+        for b in range(blocks):
+            for k in range(positions - TILE, -1, -TILE):
+                at = b * rows + k
+                s0, s1 = load(work, at) - shift, load(work, at + 1) - shift
+                s2, s3 = load(work, at + 2) - shift, load(work, at + 3) - shift
+                for d in range(dims):
+                    value = frames[t, np.uintp(d)] * scale[np.uintp(d)]
+                    if value == value:
+                        z, cell = splat(value), (b * dims + d) * positions + k
+                        r0, r1 = z - load(curves, cell), z - load(curves, cell + 1)
+                        r2, r3 = z - load(curves, cell + 2), z - load(curves, cell + 3)
+                        s0, s1, s2, s3 = s0 - r0 * r0, s1 - r1 * r1, s2 - r2 * r2, s3 - r3 * r3
+                store(work, at + 1, s0)
+                store(work, at + 2, s1)
+                store(work, at + 3, s2)
+                store(work, at + 4, s3)
+                cell = end_table + b * positions + k
+                low = maximum(s0 + load(log_end, cell), s1 + load(log_end, cell + 1))
+                high = maximum(s2 + load(log_end, cell + 2), s3 + load(log_end, cell + 3))
+                top = maximum(top, maximum(low, high))
+        peak = simd.largest(top)
+        log_scale[t] = peak
+        shift = splat(peak)
+
+        shortest = 0 if last else min_length - 1
+        share = splat(1.0 if best else _uniform(seed, 2 * t))
+        for b in range(blocks):
+            total = splat(0)
+            for k in range(shortest, positions):
+                score = load(work, b * rows + k + 1) + load(log_end, end_table + b * positions + k)
+                weight = simd.exp(score - shift)
+                total = maximum(total, weight) if best else total + weight
+                store(work, cumulative + k, total)
+            end = splat(shortest)
+            for k in range(shortest, positions):
+                end = end + less(load(work, cumulative + k), share * total)
+            store(exits, t * blocks + b, total)
+            store(ends, t * blocks + b, end)
+
+        for b in range(blocks):
+            entry = splat(1e-30)
+            for state in range(len(transition)):
+                weight = splat(exits[t, np.uintp(state)]) * load(transition, state * blocks + b)
+                entry = maximum(entry, weight) if best else entry + weight
+            store(work, b * rows, simd.log(entry) + shift)
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def trace_back(tables: Tables, seed: int, best: bool, trellis: Trellis, path: np.ndarray) -> int:
+    """Write (start, state) of each segment into the end of `path`, and return the first row used.
+
+    A censored first segment has a negative start.
+    """
+    exits, ends, _ = trellis
+    states = len(tables.transition)
+    cumulative = np.empty(states)
+    t, row, following = len(exits) - 1, len(path), -1
+    while t >= 0:
+        total = 0.0
+        for state in range(states):
+            weight = float(exits[t, state])
+            if following >= 0:
+                weight *= tables.transition[state, following // WIDTH, following % WIDTH]
+            total = max(total, weight) if best else total + weight
+            cumulative[state] = total
+        threshold = total if best else total * _uniform(seed, 2 * t + 1)
+        following = 0
+        while cumulative[following] < threshold:
+            following += 1
+        row -= 1
+        t -= ends[t, following]
+        path[row, 0], path[row, 1] = t, following
+        t -= 1
+    return row
