@@ -51,14 +51,16 @@ class GP:
     """The emission model, shared by all classes.
 
     Each dimension has its own noise, and a prior that scales with it; with equal noise this is
-    the paper's model. `redundancy` is the number of frames that carry one frame's worth of
-    evidence. It tempers the likelihood where residuals are correlated in time.
+    the paper's model. Two things temper the likelihood. `redundancy` is the number of frames that
+    carry one frame's worth of evidence, above 1 where residuals are correlated in time. `blur` is
+    added to the noise, so that differences too small to matter do not become classes.
     """
 
     kernel: Kernel
     noise: np.ndarray  # (D,) variances, 1 / omega
     tempos: tuple[float, ...]
     max_length: int
+    blur: np.ndarray | float = 0.0
     redundancy: float = 1.0
 
     @cached_property
@@ -75,11 +77,11 @@ class GP:
 
     @cached_property
     def _spread(self) -> np.ndarray:
-        return np.sqrt(self.noise / self.noise.mean())
+        return np.sqrt(self.tempered_noise / self.tempered_noise.mean())
 
     @property
     def tempered_noise(self) -> np.ndarray:
-        return self.noise * self.redundancy
+        return (self.noise + self.blur) * self.redundancy
 
     def statistics(self, data: Stretches, segments: Segments, n_classes: int) -> Statistics:
         inputs, dims = len(self.basis), len(self.noise)
@@ -87,7 +89,9 @@ class GP:
         total = np.zeros((n_classes * inputs, dims))
         first = segments.label * inputs + segments.tempo * self.max_length + segments.offset
         _accumulate(data.frames, segments.start, segments.stop, first, count, total)
-        return Statistics(*(x.reshape(n_classes, inputs, -1).swapaxes(1, 2) for x in (count, total)))
+        return Statistics(
+            *(x.reshape(n_classes, inputs, -1).swapaxes(1, 2) for x in (count, total))
+        )
 
     def posterior(self, statistics: Statistics) -> Posterior:
         classes, groups, inputs = statistics.count.shape
@@ -106,7 +110,8 @@ class GP:
 
     def baseline(self, data: Stretches) -> float:
         """The tempered log likelihood of the data under curves that are zero everywhere."""
-        terms = np.square(data.frames, dtype=float) / self.noise + np.log(2 * np.pi * self.noise)
+        noise = self.noise + self.blur
+        terms = np.square(data.frames, dtype=float) / noise + np.log(2 * np.pi * noise)
         return -0.5 * float(np.nansum(terms)) / self.redundancy
 
     def curves(self, posterior: Posterior, rng: np.random.Generator | None = None) -> np.ndarray:
@@ -122,15 +127,21 @@ class GP:
     def _by_position(self, values: np.ndarray) -> np.ndarray:
         return values.swapaxes(1, 2).reshape(len(values), len(self.tempos), self.max_length, -1)
 
-    def with_learned_noise(self, data: Stretches, segments: Segments, floor: float) -> "GP":
-        """One EM step for the noise, and the redundancy of an AR(1) fit to the residuals."""
-        posterior = self.posterior(self.statistics(data, segments, segments.n_classes))
+    def with_learned_noise(self, data: Stretches, segments: Segments) -> "GP":
+        """The residuals' variance, and the redundancy of an AR(1) fit to them."""
+        statistics = self.statistics(data, segments, segments.n_classes)
+        posterior = self.posterior(statistics)
         residual = data.frames - along(self.curves(posterior), segments)
         seen = ~np.isnan(residual)
         residual[~seen] = 0
-        spread = np.square(residual) + seen * along(self.variance(posterior), segments)
-        noise = spread.sum(axis=0) / np.maximum(seen.sum(axis=0), 1) + floor
-        residual /= np.sqrt(noise)
+        # Every weight that the data determine takes one degree of freedom from the residuals.
+        spent = (1 - np.square(posterior.covariance_root()).sum(axis=3)).sum(axis=(0, 2))
+        count = seen.sum(axis=0)
+        noise = np.square(residual).sum(axis=0) / np.maximum(
+            count - spent * self.redundancy, (count + 1) / 4
+        )
+        noise += 1e-8 * self.kernel.amplitude
+        residual /= np.sqrt(noise + self.blur)
         inside = (segments.positions()[1:] > 0)[:, None] & seen[1:] & seen[:-1]
         correlation = (residual[1:] * residual[:-1] * inside).sum() / max(inside.sum(), 1)
         typical = len(residual) / len(segments)
@@ -143,10 +154,14 @@ class GP:
         mean = np.square(posterior.weights()).mean(axis=(0, 1, 3))
         unsure = np.square(posterior.covariance_root()).sum(axis=3).mean(axis=(0, 1))
         # MacKay's form of the step: the weights' power over the number that the data determine.
-        power, determined = (np.add.reduceat(x, [0, len(x) - 2, len(x) - 1]) for x in (mean, 1 - unsure))
+        power, determined = (
+            np.add.reduceat(x, [0, len(x) - 2, len(x) - 1]) for x in (mean, 1 - unsure)
+        )
         gain = np.clip(power / np.maximum(determined, 1e-9), 0.25, 4)
         amplitude, sharpness, offset, slope = self.kernel
-        amplitude, offset, slope = np.maximum(gain * [amplitude, offset, slope], 1e-9 * self.noise.mean())
+        amplitude, offset, slope = np.maximum(
+            gain * [amplitude, offset, slope], 1e-9 * self.tempered_noise.mean()
+        )
         candidates = [
             replace(self, kernel=Kernel(float(amplitude), nearby, float(offset), float(slope)))
             for nearby in (sharpness, sharpness / 2, sharpness * 2)

@@ -40,7 +40,9 @@ class HDP:
         concentration = self._concentration(np.count_nonzero(counts, axis=0))
         return concentration / concentration.sum()
 
-    def draw_beta(self, counts: np.ndarray, beta: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def draw_beta(
+        self, counts: np.ndarray, beta: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
         """Resample beta through the table counts of the Chinese restaurant franchise."""
         customers = counts.ravel()
         cell = np.repeat(np.arange(counts.size), customers)

@@ -28,7 +28,9 @@ def retimed(segments: Segments, tempos: tuple[float, ...], rows: np.ndarray) -> 
     """Give each of `rows` the tempo that best maps its length onto their median."""
     length = segments.length[rows]
     tempo = segments.tempo.copy()
-    tempo[rows] = np.abs(np.outer(length, tempos) - np.sort(length)[len(length) // 2]).argmin(axis=1)
+    tempo[rows] = np.abs(np.outer(length, tempos) - np.sort(length)[len(length) // 2]).argmin(
+        axis=1
+    )
     return replace(segments, tempo=tempo)
 
 
@@ -113,12 +115,18 @@ class Moves:
         segments, new = self.segments, len(self.members)
         counts = transition_counts(segments, new)[1:]
         fewer = np.minimum.outer(counts.sum(axis=1), counts.sum(axis=0))
-        fits = segments.stop[1:] - (segments.start - segments.offset)[:-1] <= self.model.gp.max_length
+        fits = (
+            segments.stop[1:] - (segments.start - segments.offset)[:-1] <= self.model.gp.max_length
+        )
         fits &= ~segments.opens[1:]
         for a, b in np.argwhere((2 * counts > fewer) & ~np.eye(new, dtype=bool)):
             rows = np.flatnonzero((segments.label[:-1] == a) & (segments.label[1:] == b) & fits)
             if len(rows):
-                label, stop, closes = segments.label.copy(), segments.stop.copy(), segments.closes.copy()
+                label, stop, closes = (
+                    segments.label.copy(),
+                    segments.stop.copy(),
+                    segments.closes.copy(),
+                )
                 label[rows], stop[rows], closes[rows] = new, stop[rows + 1], closes[rows + 1]
                 joined = replace(segments, label=label, stop=stop, closes=closes)
                 joined = retimed(joined, self.model.gp.tempos, rows)
@@ -135,7 +143,9 @@ class Moves:
             groups.append(segments.relabelled(slot[segments.label])[slot[segments.label] >= 0])
         after = model.class_evidence(self.data, _concatenate(groups), sizes[-1])
         before = model.class_evidence(self.data, self.segments, len(self.members) + 1)
-        classes = np.add.reduceat(after - before[np.concatenate([p.changed for p in proposals])], sizes[:-1])
+        classes = np.add.reduceat(
+            after - before[np.concatenate([p.changed for p in proposals])], sizes[:-1]
+        )
         sequence = np.array([model.hdp.evidence(p.segments) for p in proposals])
         return classes + sequence - model.hdp.evidence(self.segments)
 
@@ -154,7 +164,9 @@ class Moves:
 
 
 def _concatenate(parts: list[Segments]) -> Segments:
-    return Segments(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Segments)))
+    return Segments(
+        *(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Segments))
+    )
 
 
 @njit(nogil=True, cache=True)

@@ -1,0 +1,1 @@
+"""The second level: activities as lasting distributions over pose, motion and snippets."""

@@ -1,0 +1,61 @@
+"""The cost of describing a set of frames as one activity, from statistics that add."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Twice the negative log likelihood of a Gaussian, plus a weighted one of a word histogram.
+
+    A row of statistics is the flattened sum of [1, motion] times its transpose, then the words'
+    counts. Its first entry is therefore the duration.
+    """
+
+    size: int  # of a frame's motion
+    ridge: float
+    word_weight: float
+
+    def statistics(self, motion: np.ndarray, words: np.ndarray) -> np.ndarray:
+        """Sums over the last axis but one."""
+        extended = np.concatenate([np.ones((*motion.shape[:-1], 1)), motion], axis=-1)
+        moments = extended.swapaxes(-1, -2) @ extended
+        return np.concatenate(
+            [moments.reshape(*motion.shape[:-2], -1), words.sum(axis=-2)], axis=-1
+        )
+
+    def _parameters(self, statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The Cholesky factor of the moments, whose lower block is that of the covariance."""
+        side = self.size + 1
+        means = statistics / statistics[:, :1]
+        means[:, side + 1 : side * side : side + 1] += self.ridge
+        return np.linalg.cholesky(means[:, : side * side].reshape(-1, side, side)), means[
+            :, side * side :
+        ]
+
+    def _log_determinant(self, root: np.ndarray) -> np.ndarray:
+        return 2 * np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1) - self.size * np.log(
+            self.ridge
+        )
+
+    def __call__(self, statistics: np.ndarray) -> np.ndarray:
+        """(N,) each set under its own best parameters; zero if its frames are all the same."""
+        root, shares = self._parameters(statistics)
+        shares = np.maximum(shares, 1e-12)
+        entropy = -(shares * np.log(shares)).sum(axis=1)
+        return statistics[:, 0] * (self._log_determinant(root) + self.word_weight * entropy)
+
+    def per_frame(
+        self, statistics: np.ndarray, motion: np.ndarray, words: np.ndarray
+    ) -> np.ndarray:
+        """(T, N) each frame under each set's parameters."""
+        root, shares = self._parameters(statistics)
+        whiten = np.linalg.inv(root)[:, 1:]
+        # The ridge stands for noise added to every frame, so frames are charged for it too.
+        fixed = self._log_determinant(root) + self.ridge * np.square(whiten[:, :, 1:]).sum(
+            axis=(1, 2)
+        )
+        distance = [np.square(motion @ w[:, 1:].T + w[:, 0]).sum(axis=1) for w in whiten]
+        surprise = -words @ np.log(shares + 1e-3).T
+        return np.column_stack(distance) + fixed - self.size + self.word_weight * surprise

@@ -1,0 +1,52 @@
+"""Greedy merging of classes, for as long as the prices saved outweigh the fit lost."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import xlogy
+
+from kineme.activities.cost import Cost
+
+
+class Prices(NamedTuple):
+    switch: float
+    per_class: float
+    label: float
+
+    def of_class(self, duration: np.ndarray) -> np.ndarray:
+        """Less a term linear in duration, which no merge changes."""
+        return self.per_class * np.sqrt(duration) - self.label * xlogy(duration, duration)
+
+
+def merge(
+    statistics: np.ndarray,
+    switches: np.ndarray,
+    cost: Cost,
+    prices: Prices,
+    fewest: int,
+    most: float,
+) -> np.ndarray:
+    """(N,) the merged class of each class, given the (N, N) counts of switches between them."""
+    statistics, switches = statistics.copy(), (switches + switches.T).astype(float)
+    own, label = cost(statistics), np.arange(len(statistics))
+    ratio = np.full(switches.shape, np.inf)
+
+    def compare(i: int, others: np.ndarray) -> None:
+        a, b = statistics[i, 0], statistics[others, 0]
+        lost = cost(statistics[i] + statistics[others]) - own[i] - own[others]
+        saved = prices.of_class(a) + prices.of_class(b) - prices.of_class(a + b)
+        ratio[i, others] = ratio[others, i] = lost / (saved + prices.switch * switches[i, others])
+
+    for i in range(1, len(label)):
+        compare(i, label[:i])
+    for count in range(len(label), fewest, -1):
+        keep, drop = np.unravel_index(ratio.argmin(), ratio.shape)
+        if ratio[keep, drop] > 1 and count <= most:
+            break
+        statistics[keep] += statistics[drop]
+        switches[keep] += switches[drop]
+        switches[:, keep] += switches[:, drop]
+        own[keep], label[label == drop] = cost(statistics[[keep]])[0], keep
+        ratio[drop] = ratio[:, drop] = np.inf
+        compare(int(keep), np.setdiff1d(label, keep))
+    return np.unique(label, return_inverse=True)[1]

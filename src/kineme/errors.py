@@ -1,0 +1,24 @@
+"""The faults that kineme reports to its users, and checks that raise them."""
+
+import math
+from numbers import Integral, Real
+
+
+class KinemeError(ValueError):
+    """Bad input or an impossible setting. The message names the file or setting, and the cause."""
+
+
+class KinemeWarning(UserWarning):
+    """Input that could be used only in part."""
+
+
+def require_count(name: str, value: object, least: int = 1) -> None:
+    """Accept None, which leaves a setting to kineme, or a whole number of at least `least`."""
+    if value is not None and not (isinstance(value, Integral) and int(value) >= least):
+        raise KinemeError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def require_positive(name: str, value: object) -> None:
+    """Accept None, or a finite number above zero."""
+    if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise KinemeError(f"{name} must be a number above 0, not {value!r}")

@@ -1,0 +1,60 @@
+"""What every estimator shares: threads, the fitted check and the model file."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from numbers import Integral
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from threadpoolctl import ThreadpoolController
+
+from kineme import archive
+from kineme.errors import KinemeError, require_count
+
+
+class Estimator(BaseEstimator):
+    """Learned attributes end in an underscore; `save` stores those that `_saved` names."""
+
+    _saved: ClassVar[tuple[str, ...]]
+    n_jobs: int | None
+    random_state: Any
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model for `kineme.load`. Only another model file is ever replaced."""
+        self._require_fitted()
+        parameters = self.get_params(deep=False)
+        if not isinstance(self.random_state, Integral):
+            parameters["random_state"] = None
+        learned = {name: getattr(self, name) for name in self._saved}
+        content = {"estimator": type(self).__name__, "parameters": parameters, "learned": learned}
+        archive.write(Path(path), content)
+
+    def _require_fitted(self) -> None:
+        if not hasattr(self, self._saved[0]):
+            raise KinemeError(f"this {type(self).__name__} has not been fitted; call fit first")
+
+    def _rng(self) -> np.random.Generator:
+        if isinstance(self.random_state, np.random.RandomState):
+            return np.random.default_rng(self.random_state.randint(2**31))
+        if not isinstance(self.random_state, np.random.Generator):
+            require_count("the seed (random_state)", self.random_state, 0)
+        return np.random.default_rng(self.random_state)
+
+    @contextmanager
+    def _threads(self) -> Iterator[Callable[[Callable, Iterable], Iterable]]:
+        """A parallel `map`. BLAS keeps to one thread, so results do not depend on the core count."""
+        if self.n_jobs != -1:
+            require_count("n_jobs", self.n_jobs)
+        workers = os.cpu_count() if self.n_jobs == -1 else self.n_jobs or 1
+        with _blas().limit(limits=1), ThreadPoolExecutor(workers) as pool:
+            yield map if workers == 1 else pool.map
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,0 +1,105 @@
+"""Scaling and principal components, learned once and applied to every recording."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.linalg
+from sklearn.utils.extmath import randomized_svd
+
+LEAST_WEIGHT = 0.3
+SAMPLE_VALUES = 10_000_000
+DENSE_CHANNELS = 1000
+IMPUTATION_STEPS = 10
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Maps features to principal components whose variances sum to at most 1."""
+
+    mean: np.ndarray  # (F,)
+    weight: np.ndarray  # (F,) zero for a feature that never changed
+    axes: np.ndarray  # (F, N) orthonormal
+    variance: np.ndarray  # (N,)
+
+    @classmethod
+    def fit(cls, features: Sequence[np.ndarray], unknown_units: int, most: int | None) -> Self:
+        """The first `unknown_units` features may each be in a unit of its own."""
+        step = -(-sum(x.size for x in features) // SAMPLE_VALUES)
+        sample = np.concatenate([x[::step] for x in features], dtype=float)
+        change = np.concatenate([x[1::step] - x[:-1:step] for x in features], dtype=float)
+        mean = _mean(sample)
+        sample -= mean
+        spread = np.sqrt(_mean(sample**2))
+        spread[spread <= np.maximum(1e-12 * np.abs(mean), 1e-10 * spread.max())] = 0
+        weight = _weights(spread, _mean(change**2), unknown_units)
+        scaled = np.nan_to_num(sample, copy=False) * weight
+        count = min(most or len(mean), max(np.count_nonzero(weight), 1), len(scaled))
+        variance, axes = _principal_axes(scaled, count)
+        return cls(mean, weight, axes, np.maximum(variance, 1e-12))
+
+    def encode(self, features: np.ndarray) -> np.ndarray:
+        """(T, N). A missing value is inferred from the rest of its frame; an empty frame is NaN."""
+        scaled = (features - self.mean) * self.weight
+        components = scaled @ self.axes
+        if len(rows := np.flatnonzero(np.isnan(components[:, 0]))):
+            components[rows] = self._from_observed(scaled[rows])
+        return components
+
+    def _from_observed(self, scaled: np.ndarray) -> np.ndarray:
+        """The posterior mean under probabilistic PCA, by conjugate gradients on all rows at once."""
+        seen = ~np.isnan(scaled)
+        ridge = max(1 - self.variance.sum(), 1e-3) / len(self.mean) / self.variance
+        solution = np.zeros((len(scaled), len(ridge)))
+        residual = np.where(seen, scaled, 0) @ self.axes
+        direction, size = residual.copy(), np.square(residual).sum(axis=1, keepdims=True)
+        for _ in range(IMPUTATION_STEPS):
+            image = (direction @ self.axes.T * seen) @ self.axes + ridge * direction
+            step = size / ((direction * image).sum(axis=1, keepdims=True) + 1e-300)
+            solution += step * direction
+            residual -= step * image
+            size, previous = np.square(residual).sum(axis=1, keepdims=True), size
+            direction = residual + size / (previous + 1e-300) * direction
+        solution[~seen.any(axis=1)] = np.nan
+        return solution
+
+    def decode(self, components: np.ndarray) -> np.ndarray:
+        return components @ self.axes.T * _reciprocal(self.weight) + self.mean
+
+
+def _weights(spread: np.ndarray, squared_change: np.ndarray, unknown_units: int) -> np.ndarray:
+    """Half-way between one scale for all channels and one for each.
+
+    One scale would bury a sensor that reports in small units; one each would blow up the jitter of
+    a still joint. So a channel's spread becomes the square root of its share of the largest, and
+    a small channel is lifted to `LEAST_WEIGHT` only as far as it moves smoothly.
+    """
+    if not spread.any():
+        return spread
+    smoothness = np.clip(1 - squared_change * _reciprocal(spread) ** 2 / 2, 0, 1)
+    smoothness[unknown_units:] = 0
+    target = np.maximum(np.sqrt(spread / spread.max()), LEAST_WEIGHT * smoothness**2) * (spread > 0)
+    return target / np.linalg.norm(target) * _reciprocal(spread)
+
+
+def _principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    size = centred.shape[1]
+    if size > DENSE_CHANNELS:
+        _, singular, rows = randomized_svd(centred, count, random_state=0)
+        variance, axes = singular**2 / len(centred), rows.T
+    else:
+        covariance = centred.T @ centred / len(centred)
+        variance, axes = scipy.linalg.eigh(covariance, subset_by_index=(size - count, size - 1))
+        variance, axes = variance[::-1], axes[:, ::-1]
+    # A sign taken from the data makes the result independent of the order of the channels.
+    return variance, axes * np.where(((centred @ axes) ** 3).sum(axis=0) < 0, -1, 1)
+
+
+def _mean(values: np.ndarray) -> np.ndarray:
+    """Column means that skip NaN, and are 0 where nothing was seen."""
+    return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
+
+
+def _reciprocal(values: np.ndarray) -> np.ndarray:
+    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)

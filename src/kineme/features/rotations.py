@@ -1,0 +1,65 @@
+"""Euler angles as features that have no wrap-around and no gimbal flips."""
+
+import warnings
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+
+def matrices(degrees: np.ndarray, axes: str) -> np.ndarray:
+    """(T, len(axes)) angles to (T, 3, 3). Unlike SciPy's, this lets NaN through."""
+    product = np.zeros((3, 3, len(degrees)))
+    product[[0, 1, 2], [0, 1, 2]] = 1
+    steps = list(zip(axes.lower(), np.radians(degrees.T), strict=True))
+    for axis, angle in reversed(steps) if axes.isupper() else steps:
+        i, j = (("xyz".index(axis) + step) % 3 for step in (1, 2))
+        cos, sin = np.cos(angle), np.sin(angle)
+        product[i], product[j] = (
+            cos * product[i] - sin * product[j],
+            sin * product[i] + cos * product[j],
+        )
+    product[:, :, np.isnan(degrees).any(axis=1)] = np.nan
+    return product.transpose(2, 0, 1)
+
+
+def angles(rotation: np.ndarray, axes: str) -> np.ndarray:
+    """The inverse of `matrices`, for two or three axes."""
+    # Only the middle angle is confined to half a turn, so an absent axis goes there.
+    (absent,) = set("XYZ" if axes.isupper() else "xyz") - set(axes) or {""}
+    with warnings.catch_warnings(action="ignore"):  # in gimbal lock any of the answers will do
+        full = Rotation.from_matrix(rotation).as_euler(axes[0] + absent + axes[1:], degrees=True)
+    return full[:, ::2] if absent else full
+
+
+def columns(rotation: np.ndarray) -> np.ndarray:
+    """(T, 6): the first two columns, which determine the third."""
+    return rotation[:, :, :2].reshape(-1, 6)
+
+
+def from_columns(features: np.ndarray) -> np.ndarray:
+    """The rotation nearest to six numbers that need not be orthonormal."""
+    left, _, right = np.linalg.svd(features.reshape(-1, 3, 2), full_matrices=False)
+    pair = left @ right
+    return np.dstack([pair, np.cross(pair[:, :, 0], pair[:, :, 1])])
+
+
+def encode(degrees: np.ndarray, axes: str) -> np.ndarray:
+    if len(axes) == 1:
+        return np.hstack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+    return columns(matrices(degrees, axes))
+
+
+def decode(features: np.ndarray, axes: str) -> np.ndarray:
+    if len(axes) == 1:
+        return np.degrees(np.arctan2(features[:, 1:], features[:, :1]))
+    return angles(from_columns(features), axes)
+
+
+def width(axes: str) -> int:
+    return 2 if len(axes) == 1 else 6
+
+
+def heading(rotation: np.ndarray) -> np.ndarray:
+    """(T,) the turn about the vertical y axis, in degrees; undefined only when upside down."""
+    sin, cos = rotation[:, 0, 2] - rotation[:, 2, 0], rotation[:, 0, 0] + rotation[:, 2, 2]
+    return np.degrees(np.arctan2(sin, cos))

@@ -1,0 +1,118 @@
+"""Find a good mode of the posterior, and with it the number of classes, the noise and the kernel."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kineme.inference import initial
+from kineme.inference.chain import Map
+from kineme.inference.model import Model
+from kineme.inference.moves import Moves, Proposal, retimed
+from kineme.inference.segments import Segments, Stretches
+
+START_LENGTHS = (0.6, 1.0, 1.6)
+"""As multiples of the expected length. No move rescales every unit at once, so each gets a start."""
+START_CLASSES = 32
+HEAT_ROUNDS = 4
+TRIALS = 3
+
+
+class Fit(NamedTuple):
+    model: Model
+    segments: Segments
+
+
+@dataclass(frozen=True)
+class Search:
+    """Rounds of one resegmentation, one update of the settings, and the moves that pay."""
+
+    data: Stretches
+    rng: np.random.Generator
+    learn_noise: bool
+    learn_kernel: bool
+    max_classes: int | None = None
+    pool: Map = map
+
+    def begin(self, model: Model, length: float) -> Fit:
+        """The best of a few short searches, for segments of roughly `length` frames."""
+        ranks = initial.branching(self.data, max(2, round(length / 4)))
+        factors = START_LENGTHS if len(model.durations.means) > 1 else (1.0,)
+        fits = [self.improve(self._start(model, ranks, length * f), HEAT_ROUNDS) for f in factors]
+        # Scores are comparable only under the same tempering.
+        redundancy = float(np.exp(np.mean([np.log(fit.model.gp.redundancy) for fit in fits])))
+
+        def score(fit: Fit) -> float:
+            gp = replace(fit.model.gp, redundancy=redundancy)
+            return replace(fit.model, gp=gp).log_joint(self.data, fit.segments)
+
+        return max(fits, key=score)
+
+    def improve(self, fit: Fit, rounds: int) -> Fit:
+        """Stops early after two rounds in a row without a move."""
+        idle = 0
+        for _ in range(rounds):
+            fit = self.learn(Fit(fit.model, self._resegment(*fit)))
+            moved = self._move(Moves(fit.model, self.data, fit.segments))
+            idle = idle + 1 if moved is None else 0
+            if moved is not None:
+                fit = Fit(fit.model, moved)
+            if idle == 2:
+                break
+        return fit
+
+    def learn(self, fit: Fit) -> Fit:
+        model, segments = fit
+        gp = model.gp.with_learned_noise(self.data, segments) if self.learn_noise else model.gp
+        if self.learn_kernel:
+            gp = gp.with_learned_kernel(gp.statistics(self.data, segments, segments.n_classes))
+        return Fit(replace(model, gp=gp), segments)
+
+    def _start(self, model: Model, ranks: np.ndarray, length: float) -> Fit:
+        """Too many classes rather than too few, which would pass their misfit off as noise."""
+        segments = initial.cut(self.data, ranks, model.durations, length)
+        plenty = min(START_CLASSES, max(len(segments) // 3, 2), self.max_classes or START_CLASSES)
+        segments = initial.cluster(self.data, segments, model.hdp.n_classes or plenty)
+        for c in range(segments.n_classes):
+            segments = retimed(segments, model.gp.tempos, np.flatnonzero(segments.label == c))
+        return self.learn(self.learn(Fit(model, segments)))
+
+    def _resegment(self, model: Model, segments: Segments) -> Segments:
+        return model.chain(self.data, segments).segment(self.data, self.rng, self.pool).compacted()
+
+    def _move(self, moves: Moves) -> Segments | None:
+        model, segments = moves.model, moves.segments
+        proposals = [*moves.merges(), *moves.splits(), *moves.births(), *moves.joins()]
+        if not proposals:
+            return None
+        gains = moves.gains(proposals)
+        ranked = [proposals[i] for i in np.argsort(-gains)]
+        if model.hdp.n_classes:
+            return self._keep_count(moves, ranked)
+        most = self.max_classes or len(segments)
+        for paying in range(np.count_nonzero(gains > 0), 0, -1):
+            if (moved := moves.combined(ranked[:paying])).n_classes <= most:
+                return moved
+        # A move that falls short as it stands may pay once the boundaries have adapted to it.
+        candidates = (proposal.segments.compacted() for proposal in ranked)
+        allowed = [each for each in candidates if each.n_classes <= most][:TRIALS]
+        score = model.log_joint(self.data, segments)
+        trials = (self._resegment(model, self._resegment(model, each)) for each in allowed)
+        return next((x for x in trials if model.log_joint(self.data, x) > score + 1), None)
+
+    def _keep_count(self, moves: Moves, ranked: list[Proposal]) -> Segments | None:
+        """With a fixed count, a class is gained only where another is lost."""
+        model, segments = moves.model, moves.segments
+        counts = [
+            np.count_nonzero(np.bincount(p.segments.label)) - segments.n_classes for p in ranked
+        ]
+        growing, level, shrinking = (
+            [p for p, change in zip(ranked, counts, strict=True) if change == wanted][:TRIALS]
+            for wanted in (1, 0, -1)
+        )
+        if growing and segments.n_classes < (model.hdp.n_classes or 0):
+            return moves.combined(growing[:1])
+        swaps = [[a, b] for a in shrinking for b in growing] + [[p] for p in level]
+        options = [x for x in map(moves.combined, swaps) if x.n_classes == segments.n_classes]
+        best = max([segments, *options], key=lambda x: model.log_joint(self.data, x))
+        return None if best is segments else best

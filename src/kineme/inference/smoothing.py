@@ -1,0 +1,80 @@
+"""The posterior probability of each class at each frame."""
+
+import numpy as np
+from numba import njit
+
+from kineme.inference.chain import Chain
+from kineme.inference.forward import IMPOSSIBLE, Tables, Trellis
+from kineme.inference.simd import WIDTH
+
+
+def class_probabilities(chain: Chain, frames: np.ndarray) -> np.ndarray:
+    """(T, C) for one stretch."""
+    classes, tempos = chain.curves.shape[:2]
+    occupancy = np.zeros((len(frames), classes))
+    _smooth(frames, chain.tables, chain.filter(frames), tempos, occupancy)
+    return occupancy / occupancy.sum(axis=1, keepdims=True)
+
+
+@njit(nogil=True, cache=True)
+def _smooth(
+    frames: np.ndarray, tables: Tables, trellis: Trellis, tempos: int, occupancy: np.ndarray
+) -> None:
+    """Walk back from the end, passing each segment's posterior mass on to what preceded it.
+
+    The filter's exit weights say how the mass that ends at a frame is shared among lengths, so only
+    the few (frame, state) pairs that hold any mass need their segments scored again.
+    """
+    scale, curves, log_end, log_first, transition, _ = tables
+    exits, _, log_scale = trellis
+    states, positions, last = len(transition), curves.shape[2], len(frames) - 1
+    # The mass of segments that start just after each of the last K frames.
+    starting = np.zeros((positions + 1, states))
+    entry = np.zeros((len(frames), states), np.float32)
+    for t in range(last):
+        for source in range(states):
+            if exits[t, source] > 0:
+                for state in range(states):
+                    entry[t, state] += (
+                        exits[t, source] * transition[source, state // WIDTH, state % WIDTH]
+                    )
+    weight = np.empty(positions)
+    for t in range(last, -1, -1):
+        following = starting[t % len(starting)]
+        for state in range(states):
+            mass = 1.0 if t == last else 0.0
+            for other in range(states):
+                if following[other] > 0:
+                    mass += (
+                        transition[state, other // WIDTH, other % WIDTH]
+                        * following[other]
+                        / entry[t, other]
+                    )
+            mass *= exits[t, state]
+            if mass < 1e-12:
+                continue
+            b, lane = state // WIDTH, state % WIDTH
+            for k in range(positions):
+                start = t - k
+                score = float(log_end[int(t == last), b, k, lane])
+                if score > IMPOSSIBLE / 2:
+                    score += (
+                        log_first[b, lane]
+                        if start <= 0
+                        else np.log(entry[start - 1, state] + 1e-300)
+                    )
+                    for u in range(max(start, 0), t + 1):
+                        score -= log_scale[u]
+                        for d in range(len(scale)):
+                            if frames[u, d] == frames[u, d]:
+                                score -= (
+                                    frames[u, d] * scale[d] - curves[b, d, u - start, lane]
+                                ) ** 2
+                weight[k] = score
+            weight[:] = np.exp(weight - weight.max())
+            weight *= mass / weight.sum()
+            for k in range(positions):
+                occupancy[max(t - k, 0) : t + 1, state // tempos] += weight[k]
+                if t - k > 0:
+                    starting[(t - k - 1) % len(starting), state] += weight[k]
+        following[:] = 0

@@ -1,0 +1,85 @@
+"""The time scales of a recording, read from how it resembles itself."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+
+from kineme.inference.segments import Stretches
+
+PROBES = 512
+LONGEST_MEMORY = 32
+"""In lags."""
+
+
+@dataclass(frozen=True)
+class TimeScales:
+    """In frames.
+
+    Attributes
+    ----------
+    lag : the time in which a pose changes half as much as it soon will
+    memory : how long two moments that look alike go on looking alike
+    unit : the typical length of a unit; one and a half memories, or a cycle if that is shorter
+    """
+
+    lag: float
+    memory: float
+    unit: float
+
+
+def time_scales(data: Stretches) -> TimeScales:
+    frames = data.excerpt(2**18, 8).filled
+    lag = _lag(frames - frames.mean(axis=0))
+    stride = max(lag // 2, 1)
+    coarse = (
+        frames[: len(frames) // stride * stride].reshape(-1, stride, frames.shape[1]).mean(axis=1)
+    )
+    coarse = Stretches.of([coarse]).excerpt(2**14, 8).frames
+    window = round(2 * lag / stride)
+    windows = sliding_window_view(coarse, window, axis=0).reshape(len(coarse) - window + 1, -1)
+    probes = np.linspace(0, len(windows) - 1, PROBES).astype(int)
+    size = np.square(windows).sum(axis=1)
+    distance = np.maximum(size[probes, None] + size - 2 * windows[probes] @ windows.T, 0)
+    steps = np.arange(max(min(LONGEST_MEMORY * lag // stride, len(coarse) // 8), 2))
+
+    cycle = _cycle(
+        np.take_along_axis(distance, np.minimum(probes[:, None] + steps, len(size) - 1), 1)
+    )
+    beside = np.clip(probes[:, None] + np.arange(1 - 2 * window, 2 * window), 0, len(size) - 1)
+    np.put_along_axis(distance, beside, np.inf, 1)
+    pairs = np.stack([probes, distance.argmin(axis=1)]) + window // 2
+    memory = max(_parting(coarse, pairs, steps) * stride, 2 * lag)
+    return TimeScales(float(lag), float(memory), float(min(1.5 * memory, cycle * stride)))
+
+
+def _lag(centred: np.ndarray) -> int:
+    """Where the variogram reaches half of its sill, or half of its rise by four times as far."""
+    size = len(centred)
+    lags = np.arange(1, size // 2)
+    padded = scipy.fft.next_fast_len(2 * size)
+    power = np.square(np.abs(scipy.fft.rfft(centred.astype(float), padded, axis=0))).sum(axis=1)
+    energy = np.square(centred).sum(axis=1).cumsum(dtype=float)
+    ends = energy[size - 1 - lags] + energy[-1] - energy[lags - 1]
+    variogram = (ends - 2 * scipy.fft.irfft(power, padded)[lags]) / (2 * (size - lags))
+    rise = variogram - variogram[0]  # leaves out white noise
+    later = np.maximum.accumulate(rise)[np.minimum(4 * lags, len(lags)) - 1]
+    reached = (variogram >= energy[-1] / size / 2) | ((rise >= later / 2) & (lags > 1))
+    return int(min(lags[reached.argmax()], max(size // 32, 1)))
+
+
+def _cycle(distance: np.ndarray) -> float:
+    """The median time in which motion comes back to where it was, given (probes, steps) distances."""
+    back = distance[:, :-1] < np.maximum.accumulate(distance[:, :-1], axis=1) / 8
+    back &= distance[:, 1:] > distance[:, :-1]
+    times = back.argmax(axis=1)[back.any(axis=1)]
+    return float(np.median(times)) if len(times) > len(distance) / 10 else np.inf
+
+
+def _parting(frames: np.ndarray, pairs: np.ndarray, steps: np.ndarray) -> float:
+    """The time, forward or back, in which pairs of frames get half-way to being strangers."""
+    a, b = frames[(pairs[:, :, None, None] + np.stack([steps, -steps])) % len(frames)]
+    apart = np.square(a - b).sum(axis=3).mean(axis=(0, 1))
+    half = (apart[0] + 2 * frames.var(axis=0).sum()) / 2
+    return float(np.interp(half, np.maximum.accumulate(apart), steps))

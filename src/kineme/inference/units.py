@@ -1,0 +1,128 @@
+"""A whole fit of the HDP-GP-HSMM: the search, then exact sweeps, then the posterior means."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kineme.inference import gibbs
+from kineme.inference.chain import Chain, Map
+from kineme.inference.durations import Durations
+from kineme.inference.gp import GP, Kernel
+from kineme.inference.hdp import HDP
+from kineme.inference.model import Model
+from kineme.inference.search import Fit, Search
+from kineme.inference.segments import Segments, Stretches
+
+SEARCH_SEGMENTS = 600
+"""The search sees an excerpt of about this many segments, or 20 for each class asked for."""
+RESOLUTION = 0.004
+"""The blur, per frame of a typical segment, as a share of the variance. Tying it to the length
+gives a segment the same weight of evidence at any frame rate."""
+
+
+@dataclass(frozen=True)
+class Units:
+    """The fitted classes. `chain` is tempered, and its curves are relative to `centre`."""
+
+    chain: Chain
+    centre: np.ndarray  # (D,)
+    noise: np.ndarray  # (D,) untempered
+    uncertainty: np.ndarray  # (C, R, K, D) variance of the curves
+    kernel: tuple[float, ...]
+
+    def __len__(self) -> int:
+        return len(self.chain.curves)
+
+    @property
+    def untempered(self) -> Chain:
+        return replace(self.chain, noise=self.noise)
+
+    def mean_curves(self) -> list[np.ndarray]:
+        """Each class at its usual tempo and length."""
+        usual = self.chain.curves.shape[1] // 2
+        lengths = self.chain.lengths[:, usual].argmax(axis=1) + 1
+        curves = self.chain.curves[:, usual] + self.centre
+        return [curve[:length] for curve, length in zip(curves, lengths, strict=True)]
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """What to fit, with lengths in frames. Whatever is None is learned."""
+
+    length: float  # typical of a segment
+    min_length: int
+    max_length: int
+    learn_lengths: bool = True
+    tempos: tuple[float, ...] = (1.0,)
+    kernel: tuple[float, ...] | None = None
+    noise: float | None = None
+    hdp: HDP = HDP()  # noqa: RUF009 (it is frozen)
+    max_classes: int | None = None
+
+    @classmethod
+    def around(cls, length: float) -> "Sampler":
+        """Limits wide enough for `length` to be only a rough guess."""
+        return cls(length, max(round(length / 4), 1), round(2.75 * length))
+
+    def excerpt(self, data: Stretches) -> Stretches:
+        segments = max(SEARCH_SEGMENTS, 20 * (self.hdp.n_classes or 0))
+        return data.excerpt(int(segments * self.length), segments // 30)
+
+    def model(self, variance: np.ndarray) -> Model:
+        """The model before it has learned anything, for dimensions of this variance."""
+        variance = np.maximum(variance, 1e-12 * variance.max()) if variance.any() else variance + 1
+        typical = float(variance.mean())
+        sharpness = min(2.0 ** -round(2 * np.log2(self.length / 4)), 1.0)
+        kernel = Kernel(*self.kernel or (typical, sharpness, typical / 2, typical / 1e4))
+        gp = GP(kernel, variance / 10, self.tempos, self.max_length)
+        if self.noise is None:
+            gp = replace(gp, blur=RESOLUTION * self.length * len(variance) * variance)
+        else:
+            gp = replace(gp, noise=np.full(len(variance), self.noise))
+        means = [self.length]
+        if self.learn_lengths:
+            means = list(np.geomspace(1.2 * self.min_length, 0.9 * self.max_length, 12))
+        return Model(
+            gp, Durations(tuple(means), self.tempos, self.min_length, self.max_length), self.hdp
+        )
+
+    def search(self, data: Stretches, rng: np.random.Generator, pool: Map) -> Search:
+        return Search(data, rng, self.noise is None, self.kernel is None, self.max_classes, pool)
+
+    def sweeps(
+        self, fit: Fit, data: Stretches, count: int, rng: np.random.Generator, pool: Map
+    ) -> Fit:
+        """Gibbs sweeps over `data`, from a fit that covers all of it."""
+        state = gibbs.init(*fit)
+        for _ in range(count):
+            proposal = gibbs.sweep(fit.model, data, state, rng, pool)
+            if proposal.segments.n_classes <= (self.max_classes or np.inf):
+                state = proposal
+        return Fit(fit.model, state.segments.compacted())
+
+
+def extended(fit: Fit, excerpt: Stretches, data: Stretches, pool: Map) -> Fit:
+    """A fit of an excerpt, carried over to all the data."""
+    if excerpt is data:
+        return fit
+    return Fit(
+        fit.model, fit.model.chain(excerpt, fit.segments).segment(data, pool=pool).compacted()
+    )
+
+
+def summarise(fit: Fit, data: Stretches, centre: np.ndarray, pool: Map) -> tuple[Units, Segments]:
+    """The posterior means, with classes numbered from the most frames down, and their best path."""
+    model, segments = fit
+    while True:
+        frames = np.bincount(segments.label, segments.stop - segments.start)
+        segments = segments.relabelled(
+            np.argsort(np.argsort(-frames, kind="stable"))[segments.label]
+        )
+        chain = model.chain(data, segments)
+        best = chain.segment(data, pool=pool)
+        if np.count_nonzero(np.bincount(best.label)) == segments.n_classes:
+            break
+        segments = best.compacted()  # a class that labels nothing is dropped
+    gp = model.gp
+    uncertainty = gp.variance(gp.posterior(gp.statistics(data, segments, segments.n_classes)))
+    return Units(chain, centre, gp.noise, uncertainty, tuple(map(float, gp.kernel))), best

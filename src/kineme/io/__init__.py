@@ -1,0 +1,1 @@
+"""Readers and writers. Files are checked here, and nothing past this layer sees one."""

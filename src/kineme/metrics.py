@@ -1,0 +1,153 @@
+"""How well found labels agree with true ones (section 4.2 of the HVGH paper).
+
+Labels are one value per frame, of any type. A found label of -1 is an error wherever it stands.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import adjusted_rand_score
+
+from kineme.errors import KinemeError
+
+PAPER_TOLERANCE = 0.05
+
+
+class BoundaryScore(NamedTuple):
+    precision: float
+    recall: float
+    f: float
+
+
+def _overlap(truth: ArrayLike, found: ArrayLike) -> np.ndarray:
+    """(true classes, found classes): the share of all frames in each pair."""
+    truth, found = np.asarray(truth), np.asarray(found)
+    if truth.shape != found.shape or truth.ndim != 1 or not truth.size:
+        raise KinemeError(
+            f"expected one label per frame on both sides, got {truth.shape} and {found.shape}"
+        )
+    (rows, i), (columns, j) = (np.unique(x, return_inverse=True) for x in (truth, found))
+    table = np.bincount(i * len(columns) + j, minlength=len(rows) * len(columns))
+    return table.reshape(len(rows), -1) * (columns != -1) / len(truth)
+
+
+def hamming_error(truth: ArrayLike, found: ArrayLike) -> float:
+    """The share of frames that are wrong under the best one-to-one matching of classes (eq. 33)."""
+    overlap = _overlap(truth, found)
+    return max(1 - float(overlap[linear_sum_assignment(overlap, maximize=True)].sum()), 0.0)
+
+
+def purity(truth: ArrayLike, found: ArrayLike) -> float:
+    """The share of frames that carry the most common true label of their found class."""
+    return float(_overlap(truth, found).max(axis=0).sum())
+
+
+def adjusted_rand_index(truth: ArrayLike, found: ArrayLike) -> float:
+    return float(adjusted_rand_score(truth, found))
+
+
+def boundaries(labels: ArrayLike) -> np.ndarray:
+    """The frames at which the label changes."""
+    labels = np.asarray(labels)
+    return np.flatnonzero(labels[1:] != labels[:-1]) + 1
+
+
+def boundary_score(
+    truth: Sequence[np.ndarray], found: Sequence[np.ndarray], tolerance: ArrayLike
+) -> BoundaryScore:
+    """Eqs. 34-36, with boundaries matched one to one and counted over all recordings.
+
+    Parameters
+    ----------
+    truth, found : one sorted array of boundary frames per recording
+    tolerance : in frames, one for all recordings or one each
+    """
+    tolerances = np.broadcast_to(tolerance, len(truth))
+    hits = sum(_hits(*each) for each in zip(truth, found, tolerances, strict=True))
+    n_true, n_found = sum(map(len, truth)), sum(map(len, found))
+    return BoundaryScore(
+        hits / n_found if n_found else float(not n_true),
+        hits / n_true if n_true else 1.0,
+        2 * hits / (n_true + n_found) if n_true + n_found else 1.0,
+    )
+
+
+def _hits(truth: np.ndarray, found: np.ndarray, tolerance: float) -> int:
+    """On a line, pairing the earliest boundaries that can pair gives a largest matching."""
+    i = j = hits = 0
+    while i < len(truth) and j < len(found):
+        if abs(truth[i] - found[j]) <= tolerance:
+            i, j, hits = i + 1, j + 1, hits + 1
+        elif truth[i] < found[j]:
+            i += 1
+        else:
+            j += 1
+    return hits
+
+
+def scores(
+    truth: Sequence[np.ndarray],
+    found: Sequence[np.ndarray],
+    fps: ArrayLike,
+    tolerance_seconds: float = 0.5,
+    cuts: Sequence[np.ndarray] | None = None,
+) -> dict[str, float]:
+    """Every metric, with classes shared across the recordings.
+
+    Parameters
+    ----------
+    truth, found : one array of labels per recording; frames whose truth is -1 are not scored
+    fps : one rate for all recordings or one each
+    cuts : the found boundaries of each recording, if not simply where its labels change
+    """
+    known = [labels != -1 for labels in truth]
+    pair = [
+        np.concatenate([x[k] for x, k in zip(side, known, strict=True)]) for side in (truth, found)
+    ]
+    true_cuts = [boundaries(labels) for labels in truth]
+    cuts = [boundaries(labels) for labels in found] if cuts is None else cuts
+    cuts = [c[k[c] | k[c - 1]] for c, k in zip(cuts, known, strict=True)]
+    lenient = boundary_score(true_cuts, cuts, [PAPER_TOLERANCE * len(x) for x in truth])
+    strict = boundary_score(true_cuts, cuts, np.multiply(fps, tolerance_seconds))
+    return {
+        "classes": len(np.unique(pair[1][pair[1] != -1])),
+        "hamming_error": hamming_error(*pair),
+        "adjusted_rand_index": adjusted_rand_index(*pair),
+        "purity": purity(*pair),
+        **{f"{name}_5%": value for name, value in lenient._asdict().items()},
+        **{f"{name}_{tolerance_seconds:g}s": value for name, value in strict._asdict().items()},
+    }
+
+
+def random_segmentation(
+    truth: Sequence[np.ndarray], factor: float, rng: np.random.Generator
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Labels and boundaries: `factor` times the true number of segments, placed and classed at random."""
+    n_classes = len({label for x in truth for label in np.unique(x[x != -1])})
+    found, cuts = [], []
+    for labels in truth:
+        count = min(max(round(factor * (len(boundaries(labels)) + 1)), 1), len(labels))
+        cuts.append(np.sort(rng.choice(len(labels) - 1, count - 1, replace=False)) + 1)
+        found.append(
+            rng.integers(n_classes, size=count).repeat(np.diff([0, *cuts[-1], len(labels)]))
+        )
+    return found, cuts
+
+
+def random_baselines(
+    truth: Sequence[np.ndarray],
+    fps: ArrayLike,
+    tolerance_seconds: float = 0.5,
+    trials: int = 100,
+    random_state: int = 0,
+) -> dict[str, dict[str, float]]:
+    """Mean `scores` of the paper's baselines: the true number of segments (A), twice (B), half (C)."""
+    rng, means = np.random.default_rng(random_state), {}
+    for name, factor in (("A", 1), ("B", 2), ("C", 0.5)):
+        draws = (random_segmentation(truth, factor, rng) for _ in range(trials))
+        rows = [scores(truth, found, fps, tolerance_seconds, cuts) for found, cuts in draws]
+        means[name] = {key: float(np.mean([row[key] for row in rows])) for key in rows[0]}
+    return means

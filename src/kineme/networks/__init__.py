@@ -1,0 +1,1 @@
+"""Neural networks. Their forward passes run on NumPy too, so only training imports JAX."""

@@ -1,0 +1,1 @@
+"""The estimators that cut recordings into units and activities."""

@@ -1,0 +1,24 @@
+"""Whether there is enough data for what a segmenter was asked."""
+
+import numpy as np
+
+from kineme.errors import KinemeError
+from kineme.recording import Recording
+
+FEWEST_FRAMES = 20
+
+
+def require_frames(recordings: list[Recording], least: int = 0) -> None:
+    """Short recordings may come along, but one must be long enough to show a pattern."""
+    needed = max(least, FEWEST_FRAMES)
+    longest = max(recordings, key=len)
+    present = max(int((~np.isnan(r.frames).all(axis=1)).sum()) for r in recordings)
+    if present < needed:
+        raise longest.fault(
+            f"is too short: it has {present} frames (rows) of data, and fitting needs a recording of at least {needed}"
+        )
+
+
+def require_classes(name: str, wanted: int | None, room: int) -> None:
+    if wanted is not None and wanted > max(room, 1):
+        raise KinemeError(f"{name} is {wanted}, but the data has room for at most {max(room, 1)}")
