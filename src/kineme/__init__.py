@@ -1,0 +1,56 @@
+"""Find the repeating units of motion in recordings, and group them into activities."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kineme import metrics, synthetic
+    from kineme.errors import KinemeError, KinemeWarning
+    from kineme.io.models import load
+    from kineme.io.reading import read, read_all
+    from kineme.recording import Recording
+    from kineme.segmentation.gphsmm import GPHSMM
+    from kineme.segmentation.hvgh import HVGH
+    from kineme.segmentation.result import Segmentation
+    from kineme.segmentation.settings import Settings
+
+__all__ = [
+    "GPHSMM",
+    "HVGH",
+    "KinemeError",
+    "KinemeWarning",
+    "Recording",
+    "Segmentation",
+    "Settings",
+    "load",
+    "metrics",
+    "read",
+    "read_all",
+    "synthetic",
+]
+
+# Names load on first use, so that `kineme --help` does not wait for the numerical libraries.
+_HOMES = {
+    "GPHSMM": "segmentation.gphsmm",
+    "HVGH": "segmentation.hvgh",
+    "KinemeError": "errors",
+    "KinemeWarning": "errors",
+    "Recording": "recording",
+    "Segmentation": "segmentation.result",
+    "Settings": "segmentation.settings",
+    "load": "io.models",
+    "read": "io.reading",
+    "read_all": "io.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"kineme.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"kineme.{name}")
+    raise AttributeError(f"module 'kineme' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -34,15 +34,15 @@ def write(path: Path, content: Any) -> None:
         raise KinemeError(f"{path}: cannot be written ({error.strerror})") from error
 
 
-def read(path: Path, types: Iterable[type]) -> Any:
-    """What `write` stored. Only the dataclasses in `types` can be built."""
+def read(path: Path, types: Iterable[type], build: Callable[[Any], Any]) -> Any:
+    """`build` of what `write` stored. Only the dataclasses in `types` can be made."""
     try:
         with zipfile.ZipFile(path) as archive:
             if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
                 raise ValueError("it is compressed")
             manifest = json.loads(archive.read(MANIFEST))
             if (version := manifest["format_version"]) == FORMAT_VERSION:
-                return _decode(manifest["content"], archive, {t.__name__: t for t in types})
+                return build(_decode(manifest["content"], archive, {t.__name__: t for t in types}))
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise KinemeError(f"{path}: cannot be read ({error.strerror})") from error
     except Exception as error:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -33,6 +33,13 @@ class Estimator(BaseEstimator):
         learned = {name: getattr(self, name) for name in self._saved}
         content = {"estimator": type(self).__name__, "parameters": parameters, "learned": learned}
         archive.write(Path(path), content)
+
+    @classmethod
+    def restored(cls, content: dict[str, Any]) -> Self:
+        """The inverse of `save`, from the file's decoded content."""
+        estimator = cls(**content["parameters"])
+        vars(estimator).update({name: content["learned"][name] for name in cls._saved})
+        return estimator
 
     def _require_fitted(self) -> None:
         if not hasattr(self, self._saved[0]):

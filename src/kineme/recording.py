@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -49,6 +48,7 @@ class Recording:
     body : which channels are joint rotations, if that is known
     source : the file that it came from
     notes : what the reader assumed or left out
+    times : (T,) seconds from the first frame, only where frames are unevenly spaced
     """
 
     frames: np.ndarray = field(repr=False)
@@ -58,6 +58,7 @@ class Recording:
     body: Body | None = field(default=None, repr=False)
     source: str = ""
     notes: tuple[str, ...] = ()
+    times: np.ndarray | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         frames = self._numbers()
@@ -130,31 +131,3 @@ def listing(names: Sequence[str], most: int = 6) -> str:
 
 def _numbered(count: int) -> tuple[str, ...]:
     return tuple(map(str, range(count)))
-
-
-def is_collection(data: Any) -> bool:
-    """Whether `data` is several recordings rather than the frames of one."""
-    if not isinstance(data, list | tuple):
-        return getattr(data, "ndim", 0) == 3
-    if not data or isinstance(data[0], Recording) or getattr(data[0], "ndim", 0) > 0:
-        return True
-    return isinstance(data[0], list) and any(isinstance(row, list) for row in data[0][:1])
-
-
-def in_kind(data: Any, results: list[Any]) -> Any:
-    """A list of results if `data` was several recordings, and the one result otherwise."""
-    return results if is_collection(data) else results[0]
-
-
-def as_recordings(data: Any, fps: float | None = None) -> list[Recording]:
-    """One recording, array or data frame, or several, as a list; `fps` fills in unknown rates."""
-    items = list(data) if is_collection(data) else [data]
-    if not items:
-        raise KinemeError("no recordings were given")
-    recordings = [
-        item
-        if isinstance(item, Recording)
-        else Recording(item, None, tuple(getattr(item, "columns", ())), f"recording_{i}")
-        for i, item in enumerate(items)
-    ]
-    return [replace(r, fps=fps) if r.fps is None and fps is not None else r for r in recordings]

@@ -15,9 +15,10 @@ from kineme.inference.segments import Segments, Stretches
 from kineme.inference.smoothing import class_probabilities
 from kineme.inference.timescale import time_scales
 from kineme.progress import Progress
-from kineme.recording import Recording, as_recordings, in_kind
+from kineme.inputs import as_recordings, in_kind
+from kineme.recording import Recording
 from kineme.segmentation.checks import require_classes, require_frames
-from kineme.segmentation.result import Segmentation
+from kineme.segmentation.result import Labels, Segmentation
 
 LONGEST_SEGMENT = 1000
 """The GP's basis takes time cubic in the number of positions."""
@@ -225,7 +226,5 @@ def _results(
         pieces = []
         for span, (label, position) in zip(each, parts, strict=False):
             starts = np.union1d(0, np.flatnonzero(position == 0))
-            pieces.append(
-                (span, Segmentation(label, label, starts, np.full(len(label), np.nan), "", None))
-            )
-        yield Segmentation.of(len(recording), pieces, recording.name, recording.fps)
+            pieces.append((span, Labels(label, label, starts)))
+        yield Segmentation.of(recording, np.arange(len(recording)), pieces)

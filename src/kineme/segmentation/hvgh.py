@@ -8,6 +8,7 @@ import numpy as np
 from kineme.activities.model import Activities, fit_activities
 from kineme.errors import KinemeError, require_count, require_positive
 from kineme.estimator import Estimator
+from kineme.features import clock
 from kineme.features.kinematics import Kinematics
 from kineme.features.projection import Projection
 from kineme.features.resampling import resample, stretches
@@ -17,7 +18,8 @@ from kineme.inference.hdp import HDP
 from kineme.inference.segments import Stretches
 from kineme.inference.timescale import TimeScales, time_scales
 from kineme.progress import Progress
-from kineme.recording import Body, Recording, as_recordings, in_kind
+from kineme.inputs import as_recordings, in_kind
+from kineme.recording import Body, Recording
 from kineme.segmentation.checks import require_classes, require_frames
 from kineme.segmentation.encoders import Encoder, linear_encoder, untrained_vae
 from kineme.segmentation.levels import Levels, complete_latents
@@ -106,7 +108,7 @@ class HVGH(Estimator):
         self._check_settings()
         recordings, rng, settings = self._recordings(data), self._rng(), self.settings or Settings()
         require_frames(recordings)
-        first, fps = recordings[0], min(_rate(r) for r in recordings)
+        first, fps = recordings[0], min(clock.rate(r) for r in recordings)
         with (
             self._threads() as pool,
             Progress("Fitting", settings.max_rounds + 3, self.verbose) as bar,
@@ -114,19 +116,23 @@ class HVGH(Estimator):
             kinematics = Kinematics(first.channels, first.body or Body())
             features = list(pool(lambda r: kinematics.encode(r, first.origin), recordings))
             projection = Projection.fit(features, len(kinematics.plain), settings.components)
-            components = list(pool(projection.encode, features))
+            components = [
+                clock.on_ticks(*x)
+                for x in zip(pool(projection.encode, features), recordings, strict=True)
+            ]
             del features
             bar.advance()
             common = [
-                resample(x, _rate(r) / fps) for x, r in zip(components, recordings, strict=True)
+                resample(x, clock.rate(r) / fps)
+                for x, r in zip(components, recordings, strict=True)
             ]
             scales = time_scales(Stretches.of([x[~np.isnan(x[:, 0]), :8] for x in common]))
             sampler, unit_fps = self._sampler(scales.unit / fps, fps, settings)
             bridge = sampler.min_length / unit_fps
             pieces = [
-                (x[span], _rate(r))
+                (x[span], clock.rate(r))
                 for x, r in zip(components, recordings, strict=True)
-                for span in stretches(x, bridge * _rate(r))
+                for span in stretches(x, bridge * clock.rate(r))
             ]
             working = Stretches.of([resample(x, rate / unit_fps) for x, rate in pieces])
             if len(working.frames) < 2 * sampler.min_length:
@@ -241,16 +247,19 @@ class HVGH(Estimator):
         return self.projection_.encode(self.kinematics_.encode(recording))
 
     def _segment(self, recording: Recording, components: np.ndarray) -> Segmentation:
-        fps = _rate(recording)
+        fps = clock.rate(recording)
         spans = stretches(components, self.levels_.shortest_unit * fps)
         parts = [(span, self.levels_.segment(components[span], fps)) for span in spans]
-        return Segmentation.of(len(recording), parts, recording.name, fps)
+        return Segmentation.of(recording, clock.ticks(recording), parts)
 
     def segment(self, data: Any) -> Any:
         """A `Segmentation`, with one label per frame of the input."""
         self._require_fitted()
         with self._threads() as pool:
-            found = pool(lambda r: self._segment(r, self._components(r)), self._recordings(data))
+            found = pool(
+                lambda r: self._segment(r, clock.on_ticks(self._components(r), r)),
+                self._recordings(data),
+            )
             return in_kind(data, list(found))
 
     def predict(self, data: Any) -> Any:
@@ -299,9 +308,3 @@ class HVGH(Estimator):
     @property
     def n_activities_(self) -> int:
         return len(self.levels_.activities)
-
-
-def _rate(recording: Recording) -> float:
-    if recording.fps is None:
-        raise recording.fault("its frame rate is unknown; give it with --fps, or HVGH(fps=...)")
-    return recording.fps

@@ -10,7 +10,7 @@ from kineme.inference.segments import Stretches
 from kineme.inference.units import Units
 from kineme.segmentation.encoders import Encoder
 from kineme.segmentation.mutual import latents
-from kineme.segmentation.result import Segmentation
+from kineme.segmentation.result import Labels
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Levels:
         """In seconds. A gap that is no longer is bridged."""
         return self.units.chain.tables.min_length / self.unit_fps
 
-    def segment(self, components: np.ndarray, fps: float) -> Segmentation:
+    def segment(self, components: np.ndarray, fps: float) -> Labels:
         size = len(components)
         data = latents(self.encoder, Stretches.of([resample(components, fps / self.unit_fps)]))
         segments = self.units.chain.segment(data)
@@ -41,7 +41,7 @@ class Levels:
         path, confidence = self.activities.label(complete_latents(self.encoder, components, stride))
         frames = bins(size, stride, len(path))
         activities, starts = _nested(path[frames], starts, self.shortest_unit * fps)
-        return Segmentation(segments.label[index], activities, starts, confidence[frames], "", fps)
+        return Labels(segments.label[index], activities, starts, confidence[frames])
 
 
 def complete_latents(encoder: Encoder, components: np.ndarray, stride: float) -> np.ndarray:

@@ -2,10 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+
+from kineme.recording import Recording
+
+
+class Labels(NamedTuple):
+    """Those of one unbroken stretch."""
+
+    units: np.ndarray
+    activities: np.ndarray
+    starts: np.ndarray
+    confidence: np.ndarray | float = np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +28,7 @@ class Segmentation:
     units, activities : (T,) classes at the two levels; each unit lies inside one activity
     starts : the first frame of each unit, which keeps repeats of one class apart
     confidence : (T,) from 0 to 1, higher where the activity is more likely to be right
-    name, fps : those of the recording
+    name, fps, times : those of the recording
     """
 
     units: np.ndarray = field(repr=False)
@@ -26,31 +37,33 @@ class Segmentation:
     confidence: np.ndarray = field(repr=False)
     name: str
     fps: float | None
+    times: np.ndarray | None = field(default=None, repr=False)
 
     @classmethod
     def of(
-        cls,
-        n_frames: int,
-        parts: Sequence[tuple[slice, "Segmentation"]],
-        name: str,
-        fps: float | None,
+        cls, recording: Recording, ticks: np.ndarray, parts: Sequence[tuple[slice, Labels]]
     ) -> Self:
-        """A recording's segmentation from those of its stretches."""
-        units, activities, confidence = (
-            np.full(n_frames, -1),
-            np.full(n_frames, -1),
-            np.zeros(n_frames),
-        )
+        """From the labels of a recording's stretches, on a clock where its frames are at `ticks`."""
+        size = ticks[-1] + 1
+        units, activities, confidence = np.full(size, -1), np.full(size, -1), np.zeros(size)
+        opens = np.zeros(size, bool)
         for span, part in parts:
             units[span], activities[span], confidence[span] = (
                 part.units,
                 part.activities,
                 part.confidence,
             )
-        starts = np.concatenate(
-            [np.zeros(0, int), *(span.start + part.starts for span, part in parts)]
+            opens[span.start + part.starts] = True
+        starts = np.flatnonzero(np.diff(opens.cumsum()[ticks], prepend=0) * (units[ticks] >= 0))
+        return cls(
+            units[ticks],
+            activities[ticks],
+            starts,
+            confidence[ticks],
+            recording.name,
+            recording.fps,
+            recording.times,
         )
-        return cls(units, activities, starts, confidence, name, fps)
 
     @property
     def ends(self) -> np.ndarray:
@@ -62,13 +75,14 @@ class Segmentation:
     def to_frame(self) -> pd.DataFrame:
         """One row per unit, as in segments.csv. Times are NaN if the frame rate is unknown."""
         starts, ends, fps = self.starts, self.ends, self.fps or np.nan
+        times = np.arange(len(self.units)) / fps if self.times is None else self.times
         return pd.DataFrame(
             {
                 "recording": self.name,
                 "start_frame": starts,
                 "end_frame": ends,
-                "start_s": starts / fps,
-                "end_s": ends / fps,
+                "start_s": times[starts],
+                "end_s": ends / fps if self.times is None else times[ends - 1] + 1 / fps,
                 "unit": self.units[starts],
                 "activity": self.activities[starts],
             }

@@ -1,0 +1,3 @@
+from kineme.cli.app import app
+
+app(prog_name="kineme")

@@ -1,0 +1,68 @@
+"""`kineme segment` and `kineme demo`."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kineme import metrics, synthetic
+from kineme.cli.output import Output, file_digest, fingerprint
+from kineme.errors import KinemeError
+from kineme.io.models import load
+from kineme.io.reading import read_all
+from kineme.io.segments import write_table
+from kineme.segmentation.hvgh import HVGH
+from kineme.segmentation.result import Segmentation
+
+FILES = ("segments.csv", "model.kineme")
+
+
+def segment(
+    files: list[Path],
+    out: Path,
+    fps: float | None,
+    saved: Path | None,
+    settings: dict[str, Any],
+    overwrite: bool,
+) -> None:
+    model = load(saved) if saved else HVGH(fps, **settings)
+    if not isinstance(model, HVGH):
+        raise KinemeError(
+            f"{saved}: holds a {type(model).__name__}, and this command needs an HVGH"
+        )
+    recordings = read_all(files, fps, verbose=True)
+    run = fingerprint(recordings, file_digest(saved) if saved else settings)
+    with Output(out, FILES, run, overwrite).writing() as scratch:
+        model.set_params(n_jobs=-1, verbose=True)
+        found = model.segment(recordings) if saved else model.fit(recordings).segmentations_
+        _write(model, found, scratch)
+    print(
+        f"{sum(len(each.starts) for each in found)} units in {len(found)} recording(s); the model has "
+        f"{model.n_units_} unit classes and {model.n_activities_} activities.\nWrote {' and '.join(FILES)} to {out}"
+    )
+
+
+def demo(out: Path | None, overwrite: bool) -> None:
+    recordings, units, activities = synthetic.skeleton()
+    frames, channels = sum(map(len, recordings)), len(recordings[0].channels)
+    print(
+        f"Generated {len(recordings)} recordings of a skeleton: {frames} frames of {channels} channels."
+    )
+    model = HVGH(random_state=0, n_jobs=-1, verbose=True).fit(recordings)
+    for level, labels in (("units", units), ("activities", activities)):
+        truth = np.concatenate(labels)
+        found = np.concatenate([getattr(each, level) for each in model.segmentations_])
+        print(
+            f"{level}: found {len(np.unique(found))} classes of {len(np.unique(truth))}, "
+            f"Hamming error {metrics.hamming_error(truth, found):.3f}"
+        )
+    if out:
+        with Output(out, FILES, fingerprint(recordings, "demo"), overwrite).writing() as scratch:
+            _write(model, model.segmentations_, scratch)
+        print(f"Wrote {' and '.join(FILES)} to {out}")
+
+
+def _write(model: HVGH, found: list[Segmentation], folder: Path) -> None:
+    write_table(pd.concat([each.to_frame() for each in found]), folder / FILES[0])
+    model.set_params(n_jobs=None, verbose=False).save(folder / FILES[1])

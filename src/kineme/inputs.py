@@ -1,0 +1,44 @@
+"""What estimators accept: a recording, an array or a data frame, or several of them."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from kineme.errors import KinemeError
+from kineme.recording import Recording
+from kineme.tables import recordings_from_table
+
+
+def is_collection(data: Any) -> bool:
+    """Whether `data` is several recordings rather than the frames of one."""
+    if not isinstance(data, list | tuple):
+        return getattr(data, "ndim", 0) == 3
+    if not data or isinstance(data[0], Recording) or getattr(data[0], "ndim", 0) > 0:
+        return True
+    return isinstance(data[0], list) and any(isinstance(row, list) for row in data[0][:1])
+
+
+def in_kind(data: Any, results: list[Any]) -> Any:
+    """A list of results if `data` was several recordings, and the one result otherwise."""
+    return results if is_collection(data) else results[0]
+
+
+def as_recordings(data: Any, fps: float | None = None) -> list[Recording]:
+    """One recording, array or data frame, or several, as a list; `fps` fills in unknown rates."""
+    items = list(data) if is_collection(data) else [data]
+    if not items:
+        raise KinemeError("no recordings were given")
+    recordings = [_as_recording(item, f"recording_{i}") for i, item in enumerate(items)]
+    return [replace(r, fps=fps) if r.fps is None and fps is not None else r for r in recordings]
+
+
+def _as_recording(item: Any, name: str) -> Recording:
+    if isinstance(item, Recording):
+        return item
+    if not isinstance(item, pd.DataFrame):
+        return Recording(item, name=name)
+    first, *others = recordings_from_table(item, name)
+    if others:
+        raise first.fault("its time starts again; pass each episode as a recording of its own")
+    return first
