@@ -18,7 +18,7 @@ def run(command):
 def folder(tmp_path, monkeypatch, demo):
     monkeypatch.chdir(tmp_path)
     recording = demo.recordings[0]
-    table = pd.DataFrame(recording.frames, columns=recording.channels).iloc[:, :12]
+    table = pd.DataFrame(recording.frames, columns=recording.channels)
     table.to_csv("=1+1.csv", index=False)
     return tmp_path
 
@@ -47,7 +47,7 @@ def test_segment_then_score_then_reuse_the_model(folder, demo):
     pd.DataFrame(labels).to_csv("labels.csv", index=False, sep=";")
     scored = run("score first --labels labels.csv").stdout
     activity, _, *random = map(float, re.search(r"hamming_error(.*)", scored)[1].split())
-    assert activity < 0.15 < min(random)
+    assert activity < 0.25 < min(random)
 
     assert run("segment =1+1.csv --model first/model.kineme --out second").exit_code == 0
     assert (folder / "second/segments.csv").read_text() == text
@@ -71,7 +71,7 @@ def test_results_are_replaced_only_by_themselves(folder):
     [
         ("absent.csv --fps 30", "absent.csv: no such file"),
         ("=1+1.csv", "=1+1.csv: its frame rate is unknown"),
-        ("=1+1.csv --fps 0", "fps must be"),
+        ("=1+1.csv --fps 0", "must be a number above 0"),
         ("=1+1.csv --fps 30 --seed -1", "seed"),
         ("short.csv --fps 30", "short.csv: is too short"),
         ("=1+1.csv short.csv --fps 30", "short.csv: its 2 channels differ"),

@@ -168,10 +168,7 @@ def test_a_step_is_found(noise, rng):
 )
 def test_counts_can_be_fixed_or_capped(demo, settings, counts):
     model = HVGH(random_state=0, **settings).fit(demo.recordings)
-    assert (
-        len(np.unique(np.concatenate(model.labels_))),
-        len(np.unique(activities(model))),
-    ) == counts
+    assert (model.n_units_, len(np.unique(activities(model)))) == counts
 
 
 def test_durations_can_be_given_in_seconds(model, demo):

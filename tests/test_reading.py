@@ -85,6 +85,14 @@ def test_missing_frames_keep_their_place(saved, rows, table, spelling):
     assert len(frames) >= 118
 
 
+@pytest.mark.parametrize(
+    ("text", "frames"),
+    [("speed\n1,5\n2,25\n", [[1.5], [2.25]]), ("x,y\n1,5\n2,25\n", [[1, 5], [2, 25]])],
+)
+def test_the_header_says_what_a_lone_comma_means(saved, text, frames):
+    assert kineme.read(saved(text)).frames.tolist() == frames
+
+
 def test_time_that_starts_again_makes_episodes(saved):
     path = saved(pd.concat([TIMED, TIMED[:50]]).to_csv(index=False))
     assert [(r.name, len(r), r.fps) for r in kineme.read_all(path)] == [
@@ -113,9 +121,9 @@ def test_names_are_made_unique(saved, tmp_path):
         ("x.csv", "a,b\n1,oops\n" + "1.5,2.5\n" * 9, "line 2, column 'b'"),
         ("x.csv", CLEAN + "2,1,1,1,1,1\n", "not all alike"),
         ("x.csv", CLEAN + "2,inf,1,1\n", "frame 120 of channel 'a' is infinite"),
-        ("x.csv", "a,b\n" + "NaN,NaN\n" * 30, "every value is missing"),
+        ("x.csv", "a,b\n" + "NaN,NaN\n" * 30, "no rows of numbers"),
         ("x.csv", "a,a\n1.5,2\n2.5,1\n", "more than one channel named 'a'"),
-        ("x.csv", "speed\n1,5\n2,25\n", "one number or two"),
+        ("x.csv", "1,5\n2,25\n", "one number or two"),
         ("x.csv", CLEAN.encode("utf-16"), "not UTF-8"),
         ("x.npy", b"\x93NUMPY", "is damaged"),
         ("x.npz", b"PK\x03\x04", "is damaged"),
@@ -162,7 +170,8 @@ ASF = """:root
   thigh shin
  end
 """
-AMC = "# a comment\n:DEGREES\n1\nroot 1 2 3 4 5 6\nthigh 7 8\nshin 9\n2\nroot 0 2 0 0 0 0\nthigh 1e-3 -2\nshin 3\n"
+AMC = "# a comment\n:DEGREES\n1\nroot 1 2 3 4 5 6\nthigh 7 8\nshin 9\n"
+AMC += "2\nroot 0 2 0 0 0 0\nthigh 1e-3 -2\nshin 3\n"
 POSES = [[1, 2, 3, 4, 5, 6, 7, 8, 9], [0, 2, 0, 0, 0, 0, 1e-3, -2, 3]]
 
 

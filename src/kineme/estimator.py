@@ -38,7 +38,8 @@ class Estimator(BaseEstimator):
     def restored(cls, content: dict[str, Any]) -> Self:
         """The inverse of `save`, from the file's decoded content."""
         estimator = cls(**content["parameters"])
-        vars(estimator).update({name: content["learned"][name] for name in cls._saved})
+        for name in cls._saved:
+            setattr(estimator, name, content["learned"][name])
         return estimator
 
     def _require_fitted(self) -> None:
@@ -54,7 +55,7 @@ class Estimator(BaseEstimator):
 
     @contextmanager
     def _threads(self) -> Iterator[Callable[[Callable, Iterable], Iterable]]:
-        """A parallel `map`. BLAS keeps to one thread, so results do not depend on the core count."""
+        """A parallel `map`. BLAS keeps to one thread, so the core count changes nothing."""
         if self.n_jobs != -1:
             require_count("n_jobs", self.n_jobs)
         workers = os.cpu_count() if self.n_jobs == -1 else self.n_jobs or 1

@@ -7,7 +7,7 @@ import pandas as pd
 
 from kineme.errors import KinemeError
 from kineme.recording import Recording
-from kineme.tables import recordings_from_table
+from kineme.tables.columns import recordings_from_table
 
 
 def is_collection(data: Any) -> bool:

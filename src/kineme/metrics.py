@@ -125,7 +125,7 @@ def scores(
 def random_segmentation(
     truth: Sequence[np.ndarray], factor: float, rng: np.random.Generator
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Labels and boundaries: `factor` times the true number of segments, placed and classed at random."""
+    """Labels and boundaries of `factor` times as many segments as are true, at random."""
     n_classes = len({label for x in truth for label in np.unique(x[x != -1])})
     found, cuts = [], []
     for labels in truth:
@@ -144,7 +144,7 @@ def random_baselines(
     trials: int = 100,
     random_state: int = 0,
 ) -> dict[str, dict[str, float]]:
-    """Mean `scores` of the paper's baselines: the true number of segments (A), twice (B), half (C)."""
+    """Mean `scores` of the paper's baselines: as many segments (A), twice (B), half (C)."""
     rng, means = np.random.default_rng(random_state), {}
     for name, factor in (("A", 1), ("B", 2), ("C", 0.5)):
         draws = (random_segmentation(truth, factor, rng) for _ in range(trials))

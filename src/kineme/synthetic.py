@@ -71,13 +71,13 @@ def unit_stream(
 
 
 def skeleton(n_activities: int = 4, n_recordings: int = 3, random_state: int = 0) -> Labelled:
-    """Thirty joints, each with three angles. An activity is a posture and two units done from it."""
+    """Thirty joints of three angles. An activity is a posture and two units done from it."""
     rng = np.random.default_rng(random_state)
     channels = tuple(f"{joint}_{axis}" for joint in JOINTS for axis in "xyz")
     body = Body(tuple(Joint(channels[i : i + 3], "xyz") for i in range(0, len(channels), 3)))
     synergies = rng.normal(size=(8, len(channels))) / 8**0.5
     postures, shapes = rng.normal(size=(n_activities, 8)), _shapes(2 * n_activities, 8, rng)
-    lengths = rng.uniform(25, 40, 2 * n_activities)
+    lengths = rng.uniform(25, 40, 2 * n_activities).tolist()
     result = Labelled([], [], [])
     for i in range(n_recordings):
         order = np.concatenate(

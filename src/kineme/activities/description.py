@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-
 from scipy.special import softmax
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
@@ -24,7 +23,9 @@ class Motion:
     def fit(cls, latents: list[np.ndarray], constants: Constants) -> Self:
         pose, velocity = np.concatenate(latents), np.concatenate([_velocity(z) for z in latents])
         spread = np.sqrt([pose.var(axis=0).sum(), np.square(velocity).sum(axis=1).mean()])
-        return cls(np.repeat(1 / np.maximum(spread, 1e-9), pose.shape[1]), constants.speed_weight)
+        # Latents have a variance near 1, so less than this is the rounding error of a still sensor.
+        scale = np.repeat(1 / np.maximum(spread, 1e-3), pose.shape[1])
+        return cls(scale, constants.speed_weight)
 
     def __call__(self, latent: np.ndarray) -> np.ndarray:
         """(T, L) to (T, 2 L + 1)."""
@@ -65,7 +66,11 @@ class Codebook:
 
 
 def _velocity(latent: np.ndarray) -> np.ndarray:
-    return np.gradient(latent, axis=0) if len(latent) > 1 else np.zeros_like(latent)
+    """Central differences, no faster than the slower side, so that a jump is not a movement."""
+    step = np.diff(latent, axis=0, prepend=latent[:1], append=latent[-1:])
+    size = np.linalg.norm(step, axis=1, keepdims=True)
+    share = np.minimum(size[1:], size[:-1]) / (size[1:] + size[:-1] + 1e-12)
+    return (step[1:] + step[:-1]) * share
 
 
 def _snippets(motion: np.ndarray, reach: int) -> np.ndarray:

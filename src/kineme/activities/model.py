@@ -23,8 +23,8 @@ from kineme.metrics import hamming_error
 BLOCKS_PER_MEMORY = 3
 LONGEST_FIRST_BOUT = 10
 """In memories. Longer bouts come back whole when their pieces are merged."""
-CHAIN_SPREAD = 1.25
-"""Chains take the memory to be from this much shorter to this much longer than it was estimated."""
+CHAIN_SPREAD = 1.6
+"""The chains' memories lie evenly within this factor of the estimate."""
 
 
 @dataclass(frozen=True)

@@ -70,5 +70,6 @@ class Output:
         for path in (self.folder / name for name in self.names):
             if path.exists() and not self.overwrite and self._stamp(path) not in stamps:
                 raise KinemeError(
-                    f"{path}: exists, and was edited or came from another run; choose another --out, or add --overwrite"
+                    f"{path}: exists, and was edited or came from another run; "
+                    "choose another --out, or add --overwrite"
                 )

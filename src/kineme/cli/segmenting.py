@@ -37,18 +37,15 @@ def segment(
         model.set_params(n_jobs=-1, verbose=True)
         found = model.segment(recordings) if saved else model.fit(recordings).segmentations_
         _write(model, found, scratch)
-    print(
-        f"{sum(len(each.starts) for each in found)} units in {len(found)} recording(s); the model has "
-        f"{model.n_units_} unit classes and {model.n_activities_} activities.\nWrote {' and '.join(FILES)} to {out}"
-    )
+    print(f"Found {sum(len(each.starts) for each in found)} units in {len(found)} recording(s).")
+    print(f"The model has {model.n_units_} unit classes and {model.n_activities_} activities.")
+    print(f"Wrote {' and '.join(FILES)} to {out}")
 
 
 def demo(out: Path | None, overwrite: bool) -> None:
     recordings, units, activities = synthetic.skeleton()
     frames, channels = sum(map(len, recordings)), len(recordings[0].channels)
-    print(
-        f"Generated {len(recordings)} recordings of a skeleton: {frames} frames of {channels} channels."
-    )
+    print(f"Generated {len(recordings)} skeleton recordings: {frames} frames, {channels} channels.")
     model = HVGH(random_state=0, n_jobs=-1, verbose=True).fit(recordings)
     for level, labels in (("units", units), ("activities", activities)):
         truth = np.concatenate(labels)

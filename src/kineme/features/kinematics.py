@@ -9,7 +9,7 @@ from kineme.features import rotations
 from kineme.recording import Body, Recording
 
 TRAVEL_SECONDS = 0.25
-"""Rates are given as the ground covered in this time, which is comparable to a change of pose."""
+"""Rates are given as the ground covered in this time, comparable to a change of pose."""
 
 
 @dataclass(frozen=True)

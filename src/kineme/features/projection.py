@@ -35,12 +35,12 @@ class Projection:
         spread[spread <= np.maximum(1e-12 * np.abs(mean), 1e-10 * spread.max())] = 0
         weight = _weights(spread, _mean(change**2), unknown_units)
         scaled = np.nan_to_num(sample, copy=False) * weight
-        count = min(most or len(mean), max(np.count_nonzero(weight), 1), len(scaled))
+        count = min(most or len(mean), int(np.count_nonzero(weight)) or 1, len(scaled))
         variance, axes = _principal_axes(scaled, count)
         return cls(mean, weight, axes, np.maximum(variance, 1e-12))
 
     def encode(self, features: np.ndarray) -> np.ndarray:
-        """(T, N). A missing value is inferred from the rest of its frame; an empty frame is NaN."""
+        """(T, N). Missing values are inferred from the rest of their frame, if any."""
         scaled = (features - self.mean) * self.weight
         components = scaled @ self.axes
         if len(rows := np.flatnonzero(np.isnan(components[:, 0]))):

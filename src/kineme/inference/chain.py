@@ -53,10 +53,12 @@ class Chain:
         rows = rows.repeat(tempos, axis=1)
         log_first = aligned((blocks, WIDTH))
         log_first[:] = blocked(np.log(rows[0] / survival.sum(axis=1)), IMPOSSIBLE)
-        transition = aligned((states, blocks, WIDTH))
-        transition[:] = blocked(rows[1:].repeat(tempos, axis=0).T, 0).swapaxes(0, 1)
+        transition = aligned((classes, blocks, WIDTH))
+        transition[:] = blocked(rows[1:].T, 0).swapaxes(0, 1)
         min_length = int(lengths.any(axis=0).argmax()) + 1
-        return Tables(scale.astype(np.float32), curves, log_end, log_first, transition, min_length)
+        return Tables(
+            scale.astype(np.float32), curves, log_end, log_first, transition, tempos, min_length
+        )
 
     def filter(self, frames: np.ndarray, seed: int = 0, best: bool = False) -> Trellis:
         """The forward pass over one stretch of float32 frames."""

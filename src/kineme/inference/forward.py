@@ -25,7 +25,8 @@ class Tables(NamedTuple):
     curves: np.ndarray  # (B, D, K, 16) already scaled
     log_end: np.ndarray  # (2, B, K, 16) a segment ends here; it lasts at least this long
     log_first: np.ndarray  # (B, 16)
-    transition: np.ndarray  # (S, B, 16)
+    transition: np.ndarray  # (C, B, 16) from each class
+    tempos: int  # consecutive states of one class
     min_length: int
 
 
@@ -43,7 +44,7 @@ def _uniform(seed: int, index: int) -> float:
     x = np.uint64(seed) + np.uint64(index) * np.uint64(0x9E3779B97F4A7C15)
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return (np.int64(x >> np.uint64(40)) + 1) / 2.0**24  # type: ignore[return-value]
+    return (np.int64(x >> np.uint64(40)) + 1) / 2.0**24
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
@@ -54,10 +55,11 @@ def filter_forward(
 
     `work` is (B + 1, K + 1, 16) scratch space: the running scores, then their cumulative weights.
     """
-    scale, curves, log_end, log_first, transition, min_length = tables
+    scale, curves, log_end, log_first, transition, tempos, min_length = tables
     exits, ends, log_scale = trellis
     blocks, dims, positions, _ = curves.shape
-    rows = positions + 1
+    rows, classes = positions + 1, len(transition)
+    leaving = np.empty(classes, np.float32)
     cumulative = blocks * rows
     # The first segment is censored, so it may already be at any position.
     for b in range(blocks):
@@ -70,16 +72,17 @@ def filter_forward(
         top = splat(IMPOSSIBLE)
         for b in range(blocks):
             for k in range(positions - TILE, -1, -TILE):
-                at = b * rows + k
-                s0, s1 = load(work, at) - shift, load(work, at + 1) - shift
-                s2, s3 = load(work, at + 2) - shift, load(work, at + 3) - shift
+                s0 = s1 = s2 = s3 = splat(0)
                 for d in range(dims):
-                    value = frames[t, np.uintp(d)] * scale[np.uintp(d)]
+                    value = frames[np.uintp(t), np.uintp(d)] * scale[np.uintp(d)]
                     if value == value:
                         z, cell = splat(value), (b * dims + d) * positions + k
                         r0, r1 = z - load(curves, cell), z - load(curves, cell + 1)
                         r2, r3 = z - load(curves, cell + 2), z - load(curves, cell + 3)
                         s0, s1, s2, s3 = s0 - r0 * r0, s1 - r1 * r1, s2 - r2 * r2, s3 - r3 * r3
+                at = b * rows + k
+                s0, s1 = load(work, at) - shift + s0, load(work, at + 1) - shift + s1
+                s2, s3 = load(work, at + 2) - shift + s2, load(work, at + 3) - shift + s3
                 store(work, at + 1, s0)
                 store(work, at + 2, s1)
                 store(work, at + 3, s2)
@@ -107,10 +110,16 @@ def filter_forward(
             store(exits, t * blocks + b, total)
             store(ends, t * blocks + b, end)
 
+        for c in range(classes):
+            leaving[c] = exits[np.uintp(t), np.uintp(c * tempos)]
+        for tempo in range(1, tempos):
+            for c in range(classes):
+                mass = exits[np.uintp(t), np.uintp(c * tempos + tempo)]
+                leaving[c] = max(leaving[c], mass) if best else leaving[c] + mass
         for b in range(blocks):
             entry = splat(1e-30)
-            for state in range(len(transition)):
-                weight = splat(exits[t, np.uintp(state)]) * load(transition, state * blocks + b)
+            for c in range(classes):
+                weight = splat(leaving[c]) * load(transition, c * blocks + b)
                 entry = maximum(entry, weight) if best else entry + weight
             store(work, b * rows, simd.log(entry) + shift)
 
@@ -122,7 +131,7 @@ def trace_back(tables: Tables, seed: int, best: bool, trellis: Trellis, path: np
     A censored first segment has a negative start.
     """
     exits, ends, _ = trellis
-    states = len(tables.transition)
+    states = len(tables.transition) * tables.tempos
     cumulative = np.empty(states)
     t, row, following = len(exits) - 1, len(path), -1
     while t >= 0:
@@ -130,7 +139,9 @@ def trace_back(tables: Tables, seed: int, best: bool, trellis: Trellis, path: np
         for state in range(states):
             weight = float(exits[t, state])
             if following >= 0:
-                weight *= tables.transition[state, following // WIDTH, following % WIDTH]
+                weight *= tables.transition[
+                    state // tables.tempos, following // WIDTH, following % WIDTH
+                ]
             total = max(total, weight) if best else total + weight
             cumulative[state] = total
         threshold = total if best else total * _uniform(seed, 2 * t + 1)

@@ -28,8 +28,8 @@ class Kernel(NamedTuple):
 class Statistics(NamedTuple):
     """Sums over the P = R K inputs of each class. M is D, or 1 when nothing is missing."""
 
-    count: np.ndarray  # (C, M, P)
-    total: np.ndarray  # (C, D, P)
+    counts: np.ndarray  # (C, M, P)
+    totals: np.ndarray  # (C, D, P)
 
 
 class Posterior(NamedTuple):
@@ -62,18 +62,15 @@ class GP:
     max_length: int
     blur: np.ndarray | float = 0.0
     redundancy: float = 1.0
+    cutoff: float = 1e-13  # the least eigenvalue in the basis, as a share of the greatest
 
     @cached_property
     def basis(self) -> np.ndarray:
         """(P, N): the radial part's eigenvectors, then the constant and the linear term."""
         inputs = _inputs(self.tempos, self.max_length)
-        radial = _radial_basis(self.kernel.sharpness, self.tempos, self.max_length)
+        radial = _radial_basis(self.kernel.sharpness, self.tempos, self.max_length, self.cutoff)
         amplitude, _, offset, slope = np.sqrt(self.kernel)
         return np.column_stack([amplitude * radial, np.full_like(inputs, offset), slope * inputs])
-
-    @cached_property
-    def _outer(self) -> np.ndarray:
-        return np.einsum("pi,pj->pij", self.basis, self.basis).reshape(len(self.basis), -1)
 
     @cached_property
     def _spread(self) -> np.ndarray:
@@ -94,11 +91,11 @@ class GP:
         )
 
     def posterior(self, statistics: Statistics) -> Posterior:
-        classes, groups, inputs = statistics.count.shape
+        classes, groups, _ = statistics.counts.shape
         size, variance = self.basis.shape[1], self.tempered_noise.mean()
-        gram = statistics.count.reshape(-1, inputs) @ self._outer / variance
-        root = np.linalg.cholesky(gram.reshape(classes, groups, size, size) + np.eye(size))
-        pull = statistics.total @ self.basis / (variance * self._spread[:, None])
+        gram = (statistics.counts[:, :, None] / variance * self.basis.T) @ self.basis
+        root = np.linalg.cholesky(gram + np.eye(size))
+        pull = statistics.totals @ self.basis / (variance * self._spread[:, None])
         pull = np.ascontiguousarray(pull.reshape(classes, groups, -1, size).swapaxes(2, 3))
         return Posterior(root, _solve_triangular(root, pull, False))
 
@@ -162,10 +159,12 @@ class GP:
         amplitude, offset, slope = np.maximum(
             gain * [amplitude, offset, slope], 1e-9 * self.tempered_noise.mean()
         )
+        # Other tempos read a curve between its frames, so it must be smooth across them.
+        sharpest = 1 if len(self.tempos) == 1 else 1 / 4
         candidates = [
             replace(self, kernel=Kernel(float(amplitude), nearby, float(offset), float(slope)))
             for nearby in (sharpness, sharpness / 2, sharpness * 2)
-            if self.max_length**-2 <= nearby <= 1 or nearby == sharpness
+            if self.max_length**-2 <= nearby <= sharpest or nearby == sharpness
         ]
         return max(candidates, key=lambda gp: gp.evidence(statistics).sum())
 
@@ -176,10 +175,12 @@ def _inputs(tempos: tuple[float, ...], max_length: int) -> np.ndarray:
 
 
 @lru_cache(maxsize=32)
-def _radial_basis(sharpness: float, tempos: tuple[float, ...], max_length: int) -> np.ndarray:
+def _radial_basis(
+    sharpness: float, tempos: tuple[float, ...], max_length: int, cutoff: float
+) -> np.ndarray:
     inputs = _inputs(tempos, max_length)
     values, vectors = np.linalg.eigh(np.exp(-0.5 * sharpness * (inputs[:, None] - inputs) ** 2))
-    keep = values > 1e-13 * values[-1]
+    keep = values > cutoff * values[-1]
     return vectors[:, keep] * np.sqrt(values[keep])
 
 

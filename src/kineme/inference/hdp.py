@@ -67,14 +67,14 @@ class HDP:
     def transitions(
         self, counts: np.ndarray, beta: np.ndarray, rng: np.random.Generator | None = None
     ) -> np.ndarray:
-        """(C + 1, C): a draw of the rows or, with no `rng`, eq. 29 among the represented classes."""
+        """(C + 1, C): a draw of the rows or, with no `rng`, eq. 29 among these classes."""
         concentration = np.column_stack([counts, np.zeros(len(counts))]) + self.eta * beta
         if rng is None:
             return concentration[:, :-1] / concentration[:, :-1].sum(axis=1, keepdims=True)
         return _dirichlet(concentration, rng)[:, :-1]
 
     def evidence(self, segments: Segments) -> float:
-        """The log probability of the sequence of classes, with beta integrated out approximately."""
+        """The log probability of the class sequence, with beta integrated out approximately."""
         counts = transition_counts(segments, segments.n_classes)
         counts = counts[:, counts.any(axis=0)]
         tables = np.count_nonzero(counts, axis=0)

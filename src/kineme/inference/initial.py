@@ -53,16 +53,16 @@ def cut(data: Stretches, ranks: np.ndarray, durations: Durations, length: float)
     return chain.segment(Stretches((reward[:, None] + 0.5).astype(np.float32), data.edges))
 
 
-def outlines(data: Stretches, segments: Segments) -> np.ndarray:
+def outlines(values: np.ndarray, segments: Segments) -> np.ndarray:
     """(S, 8 D): each segment at evenly spaced points, whatever its length."""
     phase = (np.arange(OUTLINE_POINTS) + 0.5) / OUTLINE_POINTS
     frames = segments.stop[:, None] - segments.length[:, None] * (1 - phase)
     frames = np.maximum(frames.astype(int), segments.start[:, None])
-    return data.filled[frames].reshape(len(segments), -1)
+    return values[frames].reshape(len(segments), -1)
 
 
 def cluster(data: Stretches, segments: Segments, n_classes: int) -> Segments:
     if len(segments) <= n_classes:
         return segments.relabelled(np.arange(len(segments)))
-    label = fcluster(ward(outlines(data, segments)), n_classes, "maxclust")
+    label = fcluster(ward(outlines(data.filled, segments)), n_classes, "maxclust")
     return segments.relabelled(label.astype(np.int64) - 1).compacted()

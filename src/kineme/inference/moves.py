@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from kineme.inference.chain import Chain
+from kineme.inference.chain import Chain, along
 from kineme.inference.hdp import transition_counts
 from kineme.inference.initial import outlines
 from kineme.inference.model import Model
@@ -50,11 +50,8 @@ class Moves:
     def members(self) -> list[np.ndarray]:
         return [np.flatnonzero(self.segments.label == c) for c in range(self.segments.n_classes)]
 
-    @cached_property
-    def outlines(self) -> np.ndarray:
-        scale = np.sqrt(self.model.gp.noise)
-        points = outlines(self.data, self.segments).reshape(len(self.segments), -1, len(scale))
-        return (points / scale).reshape(len(points), -1)
+    def _outlines(self, frames: np.ndarray) -> np.ndarray:
+        return outlines(np.nan_to_num(frames) * self.chain.tables.scale, self.segments)
 
     @cached_property
     def misfit(self) -> np.ndarray:
@@ -62,7 +59,9 @@ class Moves:
         segments, tables = self.segments, self.chain.tables
         scaled = self.data.frames * tables.scale
         cost = _misfit(scaled, segments.start, segments.stop, segments.offset, tables.curves)
-        return cost[:, : len(tables.transition)].reshape(len(segments), segments.n_classes, -1)
+        return cost[:, : segments.n_classes * tables.tempos].reshape(
+            len(segments), segments.n_classes, -1
+        )
 
     def _moved(self, rows: np.ndarray, label: np.ndarray | int) -> Proposal:
         labels, tempo = self.segments.label.copy(), self.segments.tempo.copy()
@@ -84,9 +83,10 @@ class Moves:
                 yield self._moved(rows, nearest)
 
     def splits(self) -> Iterator[Proposal]:
-        """Each class in two, by 2-means on its segments' outlines."""
+        """Each class in two, by 2-means on its segments' residuals."""
+        residuals = self._outlines(self.data.frames - along(self.chain.curves, self.segments))
         for rows in self.members:
-            points = self.outlines[rows] - self.outlines[rows].mean(axis=0)
+            points = residuals[rows] - residuals[rows].mean(axis=0)
             direction = points[np.square(points).sum(axis=1).argmax()]
             side = points @ (points.T @ (points @ direction)) > 0
             for _ in range(2):
@@ -98,13 +98,13 @@ class Moves:
 
     def births(self, count: int = 3) -> Iterator[Proposal]:
         """A new class from a badly fitted segment and those nearer to it than to their own."""
-        label = self.segments.label
-        centres = np.array([self.outlines[rows].mean(axis=0) for rows in self.members])
-        own = np.square(self.outlines - centres[label]).sum(axis=1)
+        label, shapes = self.segments.label, self._outlines(self.data.frames)
+        centres = np.array([shapes[rows].mean(axis=0) for rows in self.members])
+        own = np.square(shapes - centres[label]).sum(axis=1)
         unexplained = own.copy()
         for _ in range(count):
-            seed = self.outlines[unexplained.argmax()]
-            rows = np.flatnonzero(np.square(self.outlines - seed).sum(axis=1) < own)
+            seed = shapes[unexplained.argmax()]
+            rows = np.flatnonzero(np.square(shapes - seed).sum(axis=1) < own)
             if len(rows):
                 unexplained[rows] = 0
                 segments, changed = self._moved(rows, len(self.members))
@@ -153,7 +153,7 @@ class Moves:
         """Apply proposals in order, skipping any that touches a class already changed."""
         new = len(self.members)
         touched = np.zeros(new + 1, bool)
-        parts = []
+        parts: list[Segments] = []
         for segments, changed in proposals:
             if not touched[changed[changed < new]].any():
                 touched[changed] = True

@@ -1,4 +1,4 @@
-"""Find a good mode of the posterior, and with it the number of classes, the noise and the kernel."""
+"""Find a good mode of the posterior, with its number of classes, noise and kernel."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from kineme.inference.moves import Moves, Proposal, retimed
 from kineme.inference.segments import Segments, Stretches
 
 START_LENGTHS = (0.6, 1.0, 1.6)
-"""As multiples of the expected length. No move rescales every unit at once, so each gets a start."""
+"""In expected lengths. No move rescales every unit at once, so each gets a start."""
 START_CLASSES = 32
 HEAT_ROUNDS = 4
 TRIALS = 3
@@ -52,7 +52,7 @@ class Search:
         """Stops early after two rounds in a row without a move."""
         idle = 0
         for _ in range(rounds):
-            fit = self.learn(Fit(fit.model, self._resegment(*fit)))
+            fit = self.learn(self.filled(Fit(fit.model, self._resegment(*fit))))
             moved = self._move(Moves(fit.model, self.data, fit.segments))
             idle = idle + 1 if moved is None else 0
             if moved is not None:
@@ -67,6 +67,29 @@ class Search:
         if self.learn_kernel:
             gp = gp.with_learned_kernel(gp.statistics(self.data, segments, segments.n_classes))
         return Fit(replace(model, gp=gp), segments)
+
+    def settled(self, fit: Fit) -> Fit:
+        """A sample made fit to keep: without the fleeting classes that sweeps give birth to."""
+        if fit.model.hdp.n_classes:
+            return self.filled(fit)
+        while merges := list((moves := Moves(fit.model, self.data, fit.segments)).merges()):
+            gains = moves.gains(merges)
+            if gains.max() <= 0:
+                break
+            fit = Fit(
+                fit.model, moves.combined([merges[i] for i in np.argsort(-gains) if gains[i] > 0])
+            )
+        return fit
+
+    def filled(self, fit: Fit) -> Fit:
+        """Split classes until there are as many as were asked for."""
+        model, segments = fit
+        while segments.n_classes < (model.hdp.n_classes or 0):
+            moves = Moves(model, self.data, segments)
+            if not (splits := list(moves.splits())):
+                break
+            segments = splits[moves.gains(splits).argmax()].segments
+        return Fit(model, segments)
 
     def _start(self, model: Model, ranks: np.ndarray, length: float) -> Fit:
         """Too many classes rather than too few, which would pass their misfit off as noise."""
@@ -110,8 +133,6 @@ class Search:
             [p for p, change in zip(ranked, counts, strict=True) if change == wanted][:TRIALS]
             for wanted in (1, 0, -1)
         )
-        if growing and segments.n_classes < (model.hdp.n_classes or 0):
-            return moves.combined(growing[:1])
         swaps = [[a, b] for a in shrinking for b in growing] + [[p] for p in level]
         options = [x for x in map(moves.combined, swaps) if x.n_classes == segments.n_classes]
         best = max([segments, *options], key=lambda x: model.log_joint(self.data, x))

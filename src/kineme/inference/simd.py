@@ -16,7 +16,7 @@ from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
 EXP_CUTOFF = -60.0
-"""`exp` is zero below this, which keeps its results clear of slow subnormal numbers."""
+"""`exp` falls no further below this, which keeps its results clear of slow subnormal numbers."""
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
@@ -135,7 +135,9 @@ def _emit_exponent(builder: Any, x: Any) -> Any:
 
 
 maximum = _binary(lambda ir_, a, b: ir_.select(ir_.fcmp_ordered(">", a, b), a, b))
-less = _binary(lambda ir_, a, b: ir_.uitofp(ir_.fcmp_ordered("<", a, b), _FLOATS))
+less = _binary(
+    lambda ir_, a, b: ir_.select(ir_.fcmp_ordered("<", a, b), _FLOATS([1.0] * WIDTH), _FLOATS(None))
+)
 largest = _unary(
     lambda ir_, a: _call(ir_, "llvm.vector.reduce.fmax", ir.FloatType(), a, fastmath=["nnan"]),
     types.float32,
@@ -151,9 +153,10 @@ def exp(x: Vector) -> Vector:
     clipped = maximum(x, splat(EXP_CUTOFF))
     n = _round(clipped * splat(1 / _LN2))
     r = clipped - n * splat(_LN2)
-    series = (splat(1 / 24) + r * splat(1 / 120)) * r + splat(1 / 6)
-    series = ((series * r + splat(1 / 2)) * r + splat(1)) * r + splat(1)
-    return series * (_power_of_two(n) * less(splat(EXP_CUTOFF), x))
+    square = r * r
+    high = splat(1 / 24) + r * splat(1 / 120)
+    series = (high * square + (splat(1 / 2) + r * splat(1 / 6))) * square + (splat(1) + r)
+    return series * _power_of_two(n)
 
 
 @njit(forceinline=True)

@@ -10,33 +10,31 @@ from kineme.inference.simd import WIDTH
 
 def class_probabilities(chain: Chain, frames: np.ndarray) -> np.ndarray:
     """(T, C) for one stretch."""
-    classes, tempos = chain.curves.shape[:2]
-    occupancy = np.zeros((len(frames), classes))
-    _smooth(frames, chain.tables, chain.filter(frames), tempos, occupancy)
+    occupancy = np.zeros((len(frames), len(chain.curves)))
+    _smooth(frames, chain.tables, chain.filter(frames), occupancy)
     return occupancy / occupancy.sum(axis=1, keepdims=True)
 
 
 @njit(nogil=True, cache=True)
-def _smooth(
-    frames: np.ndarray, tables: Tables, trellis: Trellis, tempos: int, occupancy: np.ndarray
-) -> None:
+def _smooth(frames: np.ndarray, tables: Tables, trellis: Trellis, occupancy: np.ndarray) -> None:
     """Walk back from the end, passing each segment's posterior mass on to what preceded it.
 
     The filter's exit weights say how the mass that ends at a frame is shared among lengths, so only
     the few (frame, state) pairs that hold any mass need their segments scored again.
     """
-    scale, curves, log_end, log_first, transition, _ = tables
+    scale, curves, log_end, log_first, transition, tempos, _ = tables
     exits, _, log_scale = trellis
-    states, positions, last = len(transition), curves.shape[2], len(frames) - 1
+    states, positions, last = len(transition) * tempos, curves.shape[2], len(frames) - 1
     # The mass of segments that start just after each of the last K frames.
     starting = np.zeros((positions + 1, states))
     entry = np.zeros((len(frames), states), np.float32)
     for t in range(last):
         for source in range(states):
-            if exits[t, source] > 0:
+            if exits[t, source] > 1e-25:
                 for state in range(states):
                     entry[t, state] += (
-                        exits[t, source] * transition[source, state // WIDTH, state % WIDTH]
+                        exits[t, source]
+                        * transition[source // tempos, state // WIDTH, state % WIDTH]
                     )
     weight = np.empty(positions)
     for t in range(last, -1, -1):
@@ -46,7 +44,7 @@ def _smooth(
             for other in range(states):
                 if following[other] > 0:
                     mass += (
-                        transition[state, other // WIDTH, other % WIDTH]
+                        transition[state // tempos, other // WIDTH, other % WIDTH]
                         * following[other]
                         / entry[t, other]
                     )
@@ -61,7 +59,7 @@ def _smooth(
                     score += (
                         log_first[b, lane]
                         if start <= 0
-                        else np.log(entry[start - 1, state] + 1e-300)
+                        else np.log(entry[start - 1, state] + 1e-30)
                     )
                     for u in range(max(start, 0), t + 1):
                         score -= log_scale[u]

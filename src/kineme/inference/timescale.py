@@ -9,6 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from kineme.inference.segments import Stretches
 
 PROBES = 512
+SHORTEST_UNIT = 6
+"""In frames. Fewer have no shape to speak of."""
 LONGEST_MEMORY = 32
 """In lags."""
 
@@ -20,8 +22,8 @@ class TimeScales:
     Attributes
     ----------
     lag : the time in which a pose changes half as much as it soon will
-    memory : how long two moments that look alike go on looking alike
-    unit : the typical length of a unit; one and a half memories, or a cycle if that is shorter
+    memory : how long two moments that look alike go on looking alike, but at most one cycle
+    unit : the typical length of a unit; half as long again, but also at most one cycle
     """
 
     lag: float
@@ -51,7 +53,10 @@ def time_scales(data: Stretches) -> TimeScales:
     np.put_along_axis(distance, beside, np.inf, 1)
     pairs = np.stack([probes, distance.argmin(axis=1)]) + window // 2
     memory = max(_parting(coarse, pairs, steps) * stride, 2 * lag)
-    return TimeScales(float(lag), float(memory), float(min(1.5 * memory, cycle * stride)))
+    cycle *= stride
+    return TimeScales(
+        float(lag), float(min(memory, cycle)), float(max(min(1.5 * memory, cycle), SHORTEST_UNIT))
+    )
 
 
 def _lag(centred: np.ndarray) -> int:
@@ -70,7 +75,7 @@ def _lag(centred: np.ndarray) -> int:
 
 
 def _cycle(distance: np.ndarray) -> float:
-    """The median time in which motion comes back to where it was, given (probes, steps) distances."""
+    """The median time that motion takes to come back, given (probes, steps) distances."""
     back = distance[:, :-1] < np.maximum.accumulate(distance[:, :-1], axis=1) / 8
     back &= distance[:, 1:] > distance[:, :-1]
     times = back.argmax(axis=1)[back.any(axis=1)]

@@ -1,5 +1,6 @@
 """A whole fit of the HDP-GP-HSMM: the search, then exact sweeps, then the posterior means."""
 
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,9 +14,9 @@ from kineme.inference.model import Model
 from kineme.inference.search import Fit, Search
 from kineme.inference.segments import Segments, Stretches
 
-SEARCH_SEGMENTS = 600
+SEARCH_SEGMENTS = 400
 """The search sees an excerpt of about this many segments, or 20 for each class asked for."""
-RESOLUTION = 0.004
+RESOLUTION = 0.003
 """The blur, per frame of a typical segment, as a share of the variance. Tying it to the length
 gives a segment the same weight of evidence at any frame rate."""
 
@@ -75,6 +76,8 @@ class Sampler:
         sharpness = min(2.0 ** -round(2 * np.log2(self.length / 4)), 1.0)
         kernel = Kernel(*self.kernel or (typical, sharpness, typical / 2, typical / 1e4))
         gp = GP(kernel, variance / 10, self.tempos, self.max_length)
+        if self.kernel is None:
+            gp = replace(gp, cutoff=1e-5)  # a learned kernel need not be any particular one
         if self.noise is None:
             gp = replace(gp, blur=RESOLUTION * self.length * len(variance) * variance)
         else:
@@ -98,7 +101,7 @@ class Sampler:
             proposal = gibbs.sweep(fit.model, data, state, rng, pool)
             if proposal.segments.n_classes <= (self.max_classes or np.inf):
                 state = proposal
-        return Fit(fit.model, state.segments.compacted())
+        return self.search(data, rng, pool).settled(Fit(fit.model, state.segments.compacted()))
 
 
 def extended(fit: Fit, excerpt: Stretches, data: Stretches, pool: Map) -> Fit:
@@ -113,16 +116,21 @@ def extended(fit: Fit, excerpt: Stretches, data: Stretches, pool: Map) -> Fit:
 def summarise(fit: Fit, data: Stretches, centre: np.ndarray, pool: Map) -> tuple[Units, Segments]:
     """The posterior means, with classes numbered from the most frames down, and their best path."""
     model, segments = fit
-    while True:
+    for attempt in itertools.count():
         frames = np.bincount(segments.label, segments.stop - segments.start)
-        segments = segments.relabelled(
-            np.argsort(np.argsort(-frames, kind="stable"))[segments.label]
-        )
+        rank = np.argsort(np.argsort(-frames, kind="stable"))
+        segments = segments.relabelled(rank[segments.label])
         chain = model.chain(data, segments)
         best = chain.segment(data, pool=pool)
         if np.count_nonzero(np.bincount(best.label)) == segments.n_classes:
             break
-        segments = best.compacted()  # a class that labels nothing is dropped
+        # A class that labels nothing is dropped, unless it was asked for and less blur reveals it.
+        if not model.hdp.n_classes:
+            segments = best.compacted()
+        elif attempt < 3:
+            model = replace(model, gp=replace(model.gp, blur=model.gp.blur / 4))
+        else:
+            break
     gp = model.gp
     uncertainty = gp.variance(gp.posterior(gp.statistics(data, segments, segments.n_classes)))
     return Units(chain, centre, gp.noise, uncertainty, tuple(map(float, gp.kernel))), best

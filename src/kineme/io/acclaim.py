@@ -38,7 +38,7 @@ def read(path: Path) -> list[Recording]:
         for bone, width in widths.items():
             if len(skeleton.freedoms.get(bone, [])) != width:
                 raise KinemeError(
-                    f"{path}: bone {bone!r} has {width} values, which {beside.name} does not declare"
+                    f"{path}: bone {bone!r} has {width} values, unlike in {beside.name}"
                 )
     else:
         skeleton = Skeleton(

@@ -1,5 +1,6 @@
 """NumPy's .npy and .npz files."""
 
+import io
 import zipfile
 from pathlib import Path
 
@@ -14,7 +15,10 @@ _DESCRIPTIVE = ("fps", "channels", "labels")
 def read(path: Path) -> list[Recording]:
     """One recording from a (T, D) array, or N from an (N, T, D) one."""
     try:
-        loaded = np.load(path, allow_pickle=False)
+        loaded = np.load(
+            io.BytesIO(path.read_bytes()) if path.suffix.lower() == ".npz" else path,
+            allow_pickle=False,
+        )
         if isinstance(loaded, np.ndarray):
             frames, fps, channels = loaded, None, ()
         else:
@@ -38,6 +42,6 @@ def _frames_key(keys: list[str], path: Path) -> str:
     candidates = ["frames"] if "frames" in keys else [k for k in keys if k not in _DESCRIPTIVE]
     if len(candidates) != 1:
         raise KinemeError(
-            f"{path}: expected one array, or one named 'frames', but found {listing(keys) or 'none'}"
+            f"{path}: expected one array or 'frames', but found {listing(keys) or 'none'}"
         )
     return candidates[0]

@@ -14,10 +14,11 @@ import pandas as pd
 from kineme.errors import KinemeError, KinemeWarning
 
 SNIFFED_LINES = 200
-MISSING = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-")
+MISSING = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
 _DIALECTS = [(separator, mark) for separator in "\t;,| " for mark in ".,"]
-_DIGITS = r"[-+]?(\d+M?\d*|M\d+)([eE][-+]?\d+)?|[-+]?inf(inity)?"
+_DIGITS = r"[-+]?([0-9]+M?[0-9]*|M[0-9]+)([eE][-+]?[0-9]+)?|[-+]?inf(inity)?"
 _NUMBER = {mark: re.compile(_DIGITS.replace("M", re.escape(mark)), re.IGNORECASE) for mark in ".,"}
+_NEARLY_A_NUMBER = r"[-+(]?[0-9]{1,3}([.,' " + "\u00a0\u202f][0-9]{3})*([.,][0-9]+)?[-%)]?"
 
 
 class Layout(NamedTuple):
@@ -89,31 +90,27 @@ def _layout(lines: list[str], path: Path) -> Layout:
     votes = Counter(column for i in sample for column in numeric[i])
     columns = {column for column, count in votes.items() if 2 * count >= max(votes.values())}
 
-    def is_data(i: int) -> bool:
-        cells = (cell for column, cell in enumerate(rows[i]) if column in columns - numeric[i])
-        return (
-            len(rows[i]) >= width
-            and bool(numeric[i])
-            and all(cell in MISSING for cell in cells)
-            and not _counts_columns(rows[i])
-        )
+    def is_clean(i: int) -> bool:
+        others = {rows[i][column] for column in columns - numeric[i] if column < len(rows[i])}
+        return len(rows[i]) >= width and others <= set(MISSING) and not _counts_columns(rows[i])
 
-    first = next(filter(is_data, range(len(rows))), None)
+    first = next((i for i, found in enumerate(numeric) if found and is_clean(i)), None)
     if first is None:
         raise KinemeError(f"{path}: holds no rows of numbers")
+    # Under a header, a row of numbers with a stray word is faulty data rather than a title.
+    top = first
+    while top and len(rows[top - 1]) >= width and numeric[top - 1]:
+        top -= 1
+    if top < first and _header(rows[:top], width)[0]:
+        first = top
     names, first = _header(rows[:first], width)
-    if (
-        not names
-        and separator == ","
-        and width == 2
-        and first
-        and len(rows[first - 1]) == 1
-        and not any("." in x for x in late)
-    ):
-        raise KinemeError(
-            f"{path}: {late[-1].strip()!r} may be one number or two; save it with decimal points, or name both columns"
-        )
     width = max(width, len(names), *(len(row) for row in rows[first:] if not any(row[width:])))
+    if width == 1 and decimal == "," and not names and len(columns) == 1:
+        raise KinemeError(
+            f"{path}: {late[-1].strip()!r} may be one number or two; give its columns names"
+        )
+    if width == 1 and decimal == "," and "," in "".join(names):
+        return Layout(",", ".", first, _cells(names[0], ","), 2)
     return Layout(separator, decimal, first, names and (names + [""] * width)[:width], width)
 
 
@@ -126,11 +123,7 @@ def _counts_columns(row: list[str]) -> bool:
 def _header(above: list[list[str]], width: int) -> tuple[list[str], int]:
     """The names among the rows above the numbers, and the line on which the data begins."""
     first = len(above)
-    while (
-        first
-        and len(above[first - 1]) >= width > 1
-        and all(cell in MISSING for cell in above[first - 1])
-    ):
+    while first and len(above[first - 1]) >= width and set(above[first - 1]) <= set(MISSING):
         first -= 1  # frames in which everything is missing
     filled = [row for row in above[:first] if any(row)]
     if filled and filled[-1][0].startswith("#"):
@@ -147,7 +140,8 @@ def _header(above: list[list[str]], width: int) -> tuple[list[str], int]:
         # Rows of units repeat themselves; names do not.
         if not names or len(set(named)) >= len(set(names) - {""}):
             names = row
-    return names, first if names else len(above)
+    spelled = any(map(any, above[first:]))
+    return names, first if names or spelled or not filled else len(above)
 
 
 def _without_spacers(table: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -166,7 +160,8 @@ def _without_spacers(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     if (inside := alone & ~last)[1:].any():
         line = table.index[1:][inside[1:]][0]
         warnings.warn(
-            f"{path}: took lone empty rows, such as line {line}, for spacing; write NaN for a missing frame",
+            f"{path}: took lone empty rows, such as line {line}, for spacing; "
+            "write NaN for a missing frame",
             KinemeWarning,
             2,
         )
@@ -177,15 +172,13 @@ def _numbers_if_mostly(column: pd.Series, layout: Layout, path: Path) -> pd.Seri
     text = column.astype("string").str.strip().str.replace("\N{MINUS SIGN}", "-")
     text = text.mask(text.isin(MISSING))
     valid = text.str.fullmatch(_NUMBER[layout.decimal].pattern, case=False).fillna(False)
-    loosely = text.str.fullmatch(r"[-+(]?[\d.,' ]*\d[\d.,' ]*[%)]?").fillna(
-        False
-    ) & ~text.str.fullmatch(r"\d+\.\d+\.\d{2,4}").fillna(False)
-    if 2 * (valid | loosely).sum() <= text.notna().sum() > 0:
+    if 2 * (valid | text.str.fullmatch(_NEARLY_A_NUMBER)).sum() <= text.notna().sum() > 0:
         return text
     if (wrong := text.notna() & ~valid).any():
         name = repr(layout.names[column.name]) if layout.names else column.name + 1
         line = wrong.idxmax()
         raise KinemeError(
-            f"{path}: line {line}, column {name}: {text[line]!r} is not a plain number with {layout.decimal!r} as its decimal mark"
+            f"{path}: line {line}, column {name}: {text[line]!r} is not a plain number "
+            f"with {layout.decimal!r} as its decimal mark"
         )
     return text.str.replace(",", ".").astype("Float64").astype(float)

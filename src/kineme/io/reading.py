@@ -4,9 +4,8 @@ import csv
 import glob
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from kineme.io import acclaim, arrays
 from kineme.io.delimited import read_table
 from kineme.progress import Progress
 from kineme.recording import Recording, listing
-from kineme.tables import recordings_from_table
+from kineme.tables.columns import recordings_from_table
 
 PathLike = str | os.PathLike[str]
 

@@ -42,7 +42,8 @@ def read_stretches(path: Path, columns: Sequence[str]) -> pd.DataFrame:
     )
     if not valid.all():
         raise KinemeError(
-            f"{path}: line {valid.idxmin()} needs a recording, and whole frames with 0 <= start_frame < end_frame"
+            f"{path}: line {valid.idxmin()} needs a recording, "
+            "and whole frames with 0 <= start_frame < end_frame"
         )
     names = table["recording"].str.replace(f"^'(?={_FORMULA})", "", regex=True)
     return table[wanted].assign(
@@ -51,7 +52,7 @@ def read_stretches(path: Path, columns: Sequence[str]) -> pd.DataFrame:
 
 
 def per_frame(rows: pd.DataFrame, codes: pd.Series, n_frames: int) -> np.ndarray:
-    """(n_frames,) the code of the row that covers each frame; -1 where none does or two disagree."""
+    """(n_frames,) the code of each frame's row; -1 where there is none, or two disagree."""
     labels, disputed = np.full(n_frames, -1), np.zeros(n_frames, bool)
     for start, end, code in zip(
         rows["start_frame"], rows["end_frame"], codes[rows.index], strict=True

@@ -4,6 +4,7 @@ Compiling costs more than training on most inputs, so every shape is padded to a
 one compiled program serves recordings of any length and most widths.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -56,11 +57,7 @@ def train(
 @jax.jit
 def _descend(state: Any, batches: Batch, used: Any, rate: float, divergence_weight: float) -> Any:
     def loss(vae: VAE, batch: Batch) -> Any:
-        fixed = (
-            Network(jax.lax.stop_gradient(n.linear), n.weights, n.biases)
-            for n in (vae.encoder, vae.decoder)
-        )
-        error, divergence = VAE(*fixed).losses(batch, jnp, used)
+        error, divergence = _constrained(vae).losses(batch, jnp, used)
         return error + divergence_weight * divergence
 
     def step(state: Any, batch: Batch) -> tuple[Any, None]:
@@ -69,6 +66,20 @@ def _descend(state: Any, batches: Batch, used: Any, rate: float, divergence_weig
         return (jax.tree.map(lambda p, d: p - rate * d, vae, direction), moments), None
 
     return jax.lax.scan(step, state, batches)[0]
+
+
+def _constrained(vae: VAE) -> VAE:
+    """No gradient reaches the linear paths, or corrects an output that the decoder's path feeds.
+
+    The bound cannot tell a latent space from a stretched copy. Left free, mutual learning drifts
+    into one that magnifies whatever the current classes already separate.
+    """
+    encoder, decoder = (
+        replace(x, linear=jax.lax.stop_gradient(x.linear)) for x in (vae.encoder, vae.decoder)
+    )
+    free = ~decoder.linear.any(axis=0)
+    weights, biases = ((*x[:-1], x[-1] * free) for x in (decoder.weights, decoder.biases))
+    return VAE(encoder, replace(decoder, weights=weights, biases=biases))
 
 
 def _round_up(size: int, multiple: int) -> int:
@@ -92,8 +103,8 @@ def _reshaped(vae: VAE, latent: int, width: int) -> VAE:
         def beginning(array: np.ndarray) -> np.ndarray:
             return _resized(array, (inputs, array.shape[1]))
 
-        first, *middle, last = (np.float32(w) for w in old.weights)
-        biases = (*(np.float32(b) for b in old.biases[:-1]), ending(old.biases[-1]))
+        first, *middle, last = (w.astype(np.float32) for w in old.weights)
+        biases = (*(b.astype(np.float32) for b in old.biases[:-1]), ending(old.biases[-1]))
         return Network(
             beginning(ending(old.linear)), (beginning(first), *middle, ending(last)), biases
         )

@@ -15,7 +15,8 @@ def require_frames(recordings: list[Recording], least: int = 0) -> None:
     present = max(int((~np.isnan(r.frames).all(axis=1)).sum()) for r in recordings)
     if present < needed:
         raise longest.fault(
-            f"is too short: it has {present} frames (rows) of data, and fitting needs a recording of at least {needed}"
+            f"is too short: it has {present} frames (rows) of data, "
+            f"and fitting needs a recording of at least {needed}"
         )
 
 

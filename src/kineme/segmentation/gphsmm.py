@@ -14,8 +14,8 @@ from kineme.inference.hdp import HDP
 from kineme.inference.segments import Segments, Stretches
 from kineme.inference.smoothing import class_probabilities
 from kineme.inference.timescale import time_scales
-from kineme.progress import Progress
 from kineme.inputs import as_recordings, in_kind
+from kineme.progress import Progress
 from kineme.recording import Recording
 from kineme.segmentation.checks import require_classes, require_frames
 from kineme.segmentation.result import Labels, Segmentation
@@ -125,7 +125,7 @@ class GPHSMM(Estimator):
             theta = np.asarray(self.kernel, float)
             if theta.shape != (4,) or not (np.isfinite(theta) & (theta >= 0)).all() or not theta[0]:
                 raise KinemeError(
-                    f"kernel must be four numbers, none negative and the first above 0, not {self.kernel}"
+                    f"kernel must be four numbers >= 0, the first above 0, not {self.kernel}"
                 )
 
     def _sampler(self, frames: list[np.ndarray]) -> units.Sampler:
@@ -135,7 +135,7 @@ class GPHSMM(Estimator):
         elif self.min_length and self.max_length:
             length = (low * high) ** 0.5
         else:
-            length = float(np.clip(max(time_scales(Stretches.of(frames)).unit, 6), low, high))
+            length = float(np.clip(time_scales(Stretches.of(frames)).unit, low, high))
         sampler = units.Sampler.around(length)
         return replace(
             sampler,
@@ -156,7 +156,7 @@ class GPHSMM(Estimator):
         return recordings, spans, Stretches.of(arrays)
 
     def segment(self, data: Any) -> Any:
-        """The most probable `Segmentation` (Viterbi). With one level, activities repeat the units."""
+        """The most probable `Segmentation` (Viterbi). Its activities repeat its units."""
         recordings, spans, whole = self._prepare(data)
         with self._threads() as pool:
             best = self.units_.chain.segment(whole, pool=pool)

@@ -1,41 +1,25 @@
 """HVGH: units and activities from high-dimensional recordings."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from kineme.activities.model import Activities, fit_activities
 from kineme.errors import KinemeError, require_count, require_positive
 from kineme.estimator import Estimator
 from kineme.features import clock
 from kineme.features.kinematics import Kinematics
 from kineme.features.projection import Projection
 from kineme.features.resampling import resample, stretches
-from kineme.inference import units
-from kineme.inference.chain import Map
-from kineme.inference.hdp import HDP
-from kineme.inference.segments import Stretches
-from kineme.inference.timescale import TimeScales, time_scales
-from kineme.progress import Progress
 from kineme.inputs import as_recordings, in_kind
+from kineme.progress import Progress
 from kineme.recording import Body, Recording
-from kineme.segmentation.checks import require_classes, require_frames
-from kineme.segmentation.encoders import Encoder, linear_encoder, untrained_vae
-from kineme.segmentation.levels import Levels, complete_latents
-from kineme.segmentation.mutual import MutualLearning, latents
+from kineme.segmentation.checks import require_frames
 from kineme.segmentation.result import Segmentation
 from kineme.segmentation.settings import PAPER, Settings
+from kineme.segmentation.training import Training, Wishes
 
-FRAMES_PER_UNIT = 16
-FRAMES_PER_LAG = 4
 EXPLAINED = 0.97
 MOST_LATENTS = 12
-MEMORIES_PER_BOUT = 4.5
-LEAST_MEMORY = 10
-"""In frames. Fewer say too little about a distribution to tell it from another."""
-ACTIVITY_MEMORIES = 1000
-"""The activities are fitted on an excerpt of this duration."""
 
 
 class HVGH(Estimator):
@@ -106,52 +90,25 @@ class HVGH(Estimator):
     def fit(self, data: Any, y: None = None) -> Self:
         """Learn features, units and activities from one recording or several."""
         self._check_settings()
-        recordings, rng, settings = self._recordings(data), self._rng(), self.settings or Settings()
+        recordings, settings = self._recordings(data), self.settings or Settings()
         require_frames(recordings)
-        first, fps = recordings[0], min(clock.rate(r) for r in recordings)
-        with (
-            self._threads() as pool,
-            Progress("Fitting", settings.max_rounds + 3, self.verbose) as bar,
-        ):
+        first, rates = recordings[0], [clock.rate(r) for r in recordings]
+        progress = Progress("Fitting", settings.max_rounds + 3, self.verbose)
+        with self._threads() as pool, progress:
             kinematics = Kinematics(first.channels, first.body or Body())
             features = list(pool(lambda r: kinematics.encode(r, first.origin), recordings))
             projection = Projection.fit(features, len(kinematics.plain), settings.components)
-            components = [
-                clock.on_ticks(*x)
-                for x in zip(pool(projection.encode, features), recordings, strict=True)
-            ]
+            components = list(map(clock.on_ticks, pool(projection.encode, features), recordings))
             del features
-            bar.advance()
-            common = [
-                resample(x, clock.rate(r) / fps)
-                for x, r in zip(components, recordings, strict=True)
-            ]
-            scales = time_scales(Stretches.of([x[~np.isnan(x[:, 0]), :8] for x in common]))
-            sampler, unit_fps = self._sampler(scales.unit / fps, fps, settings)
-            bridge = sampler.min_length / unit_fps
-            pieces = [
-                (x[span], clock.rate(r))
-                for x, r in zip(components, recordings, strict=True)
-                for span in stretches(x, bridge * clock.rate(r))
-            ]
-            working = Stretches.of([resample(x, rate / unit_fps) for x, rate in pieces])
-            if len(working.frames) < 2 * sampler.min_length:
-                raise max(recordings, key=len).fault(
-                    f"is too short for units of {sampler.length / unit_fps:g} s"
-                )
-            require_classes("n_units", self.n_units, len(working.frames) // sampler.min_length)
-            encoder, fitted = self._fit_units(
-                working, projection, sampler, settings, rng, pool, bar
-            )
-            activities, activity_fps = self._fit_activities(
-                pieces, encoder, scales, fps, settings, rng
-            )
-            bar.advance()
-            self.kinematics_, self.projection_, self.fps_ = kinematics, projection, fps
-            self.levels_ = Levels(encoder, fitted, unit_fps, activities, activity_fps)
-            self.segmentations_ = list(
-                pool(lambda pair: self._segment(*pair), zip(recordings, components, strict=True))
-            )
+            progress.advance()
+            units = Wishes(self.n_units, self.max_units, self.unit_seconds)
+            activities = Wishes(self.n_activities, self.max_activities, self.activity_seconds)
+            training = Training(components, rates, units, activities, settings, self._rng(), pool)
+            size = self._latent_size(projection.variance)
+            self.levels_, self.history_ = training.run(self.encoder, size, progress)
+            self.kinematics_, self.projection_, self.fps_ = kinematics, projection, training.fps
+            pairs = zip(recordings, components, strict=True)
+            self.segmentations_ = list(pool(lambda pair: self._segment(*pair), pairs))
         self.labels_ = in_kind(data, [found.units for found in self.segmentations_])
         return self
 
@@ -167,78 +124,9 @@ class HVGH(Estimator):
         if self.encoder not in ("vae", "pca", "ica"):
             raise KinemeError(f"encoder must be 'vae', 'pca' or 'ica', not {self.encoder!r}")
 
-    def _sampler(
-        self, estimate: float, fps: float, settings: Settings
-    ) -> tuple[units.Sampler, float]:
-        """The unit model, and the frame rate at which it works."""
-        if self.unit_seconds and self.unit_seconds * fps < 2:
-            raise KinemeError(
-                f"unit_seconds is {self.unit_seconds:g}, under two frames at {fps:g} fps"
-            )
-        seconds = self.unit_seconds or max(estimate, 6 / fps)
-        rate = settings.working_fps or min(FRAMES_PER_UNIT / seconds, fps)
-        sampler = replace(
-            units.Sampler.around(seconds * rate),
-            tempos=settings.tempos,
-            kernel=settings.kernel,
-            noise=settings.noise,
-            hdp=HDP(n_classes=self.n_units),
-            max_classes=self.max_units,
-        )
-        if limits := settings.length_limits:
-            sampler = replace(
-                sampler, min_length=limits[0], max_length=limits[1], learn_lengths=False
-            )
-        return sampler, rate
-
-    def _fit_units(
-        self,
-        working: Stretches,
-        projection: Projection,
-        sampler: units.Sampler,
-        settings: Settings,
-        rng: np.random.Generator,
-        pool: Map,
-        progress: Progress,
-    ) -> tuple[Encoder, units.Units]:
-        width = len(projection.variance)
-        enough = int(projection.variance.cumsum().searchsorted(EXPLAINED)) + 1
-        size = min(self.latent_dim or min(enough, MOST_LATENTS), width)
-        excerpt = sampler.excerpt(working)
-        start: Encoder
-        if self.encoder == "vae":
-            start = untrained_vae(width, size, settings, rng)
-        else:
-            start = linear_encoder(
-                self.encoder, working.frames[~np.isnan(working.frames[:, 0])], size, rng
-            )
-        encoder, fit, self.history_ = MutualLearning(excerpt, sampler, settings, rng, pool).run(
-            start, progress
-        )
-        data = latents(encoder, working)
-        if excerpt is not working:
-            fit = units.extended(fit, latents(encoder, excerpt), data, pool)
-        return encoder, units.summarise(fit, data, np.zeros(size), pool)[0]
-
-    def _fit_activities(
-        self,
-        pieces: list[tuple[np.ndarray, float]],
-        encoder: Encoder,
-        scales: TimeScales,
-        fps: float,
-        settings: Settings,
-        rng: np.random.Generator,
-    ) -> tuple[Activities, float]:
-        memory = max(scales.memory, LEAST_MEMORY) / fps
-        if self.activity_seconds:
-            memory = max(self.activity_seconds / MEMORIES_PER_BOUT, 2 / fps)
-        rate = min(max(FRAMES_PER_LAG * fps / scales.lag, LEAST_MEMORY / memory), fps)
-        whole = Stretches.of([complete_latents(encoder, x, own / rate) for x, own in pieces])
-        require_classes("n_activities", self.n_activities, len(whole.frames) // 4)
-        excerpt = whole.excerpt(int(ACTIVITY_MEMORIES * memory * rate), 50)
-        limits = self.n_activities or 1, self.n_activities or self.max_activities or np.inf
-        arrays = excerpt.split(excerpt.frames.astype(float))
-        return fit_activities(arrays, memory * rate, rng, settings.activities, *limits), rate
+    def _latent_size(self, variance: np.ndarray) -> int:
+        enough = int(variance.cumsum().searchsorted(EXPLAINED)) + 1
+        return min(self.latent_dim or min(enough, MOST_LATENTS), len(variance))
 
     def _recordings(self, data: Any) -> list[Recording]:
         return as_recordings(data, self.fps)
@@ -276,7 +164,7 @@ class HVGH(Estimator):
         return in_kind(data, [encode(self._components(r)) for r in self._recordings(data)])
 
     def inverse_transform(self, latent: np.ndarray) -> Recording:
-        """The motion of a (T, L) trajectory in the training channels, setting out from the origin."""
+        """The motion of a (T, L) trajectory in the training channels, from the origin."""
         self._require_fitted()
         features = self.projection_.decode(self.levels_.encoder.decode(latent))
         frames, kinematics = self.kinematics_.decode(features, self.fps_), self.kinematics_

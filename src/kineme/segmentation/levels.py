@@ -40,7 +40,7 @@ class Levels:
         stride = fps / self.activity_fps
         path, confidence = self.activities.label(complete_latents(self.encoder, components, stride))
         frames = bins(size, stride, len(path))
-        activities, starts = _nested(path[frames], starts, self.shortest_unit * fps)
+        activities, starts = _nested(path[frames], starts, self.shortest_unit * fps / 2)
         return Labels(segments.label[index], activities, starts, confidence[frames])
 
 

@@ -71,7 +71,7 @@ class MutualLearning:
         return Outcome(encoder, fit, history)
 
     def _first_prior(self, vae: VAE, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Eq. 31's standard normal, on the scale of the principal components if they are the start."""
+        """Eq. 31's standard normal, scaled like the components if it starts from them."""
         start = vae.encode(inputs)
         variance = (
             start.var(axis=0) + self.settings.divergence_weight if self.settings.linear_path else 1
@@ -81,7 +81,9 @@ class MutualLearning:
     def _segment(self, data: Stretches, earlier: Fit | None) -> Fit:
         search = self.sampler.search(data, self.rng, self.pool)
         if earlier is None:
-            spread = np.full(data.frames.shape[1], data.filled.var(axis=0, dtype=float).mean())
+            spread = np.full(
+                data.frames.shape[1], max(data.filled.var(axis=0, dtype=float).mean(), 1e-3)
+            )
             fit = search.improve(
                 search.begin(self.sampler.model(spread), self.sampler.length), FIRST_ROUNDS
             )

@@ -43,7 +43,7 @@ class Segmentation:
     def of(
         cls, recording: Recording, ticks: np.ndarray, parts: Sequence[tuple[slice, Labels]]
     ) -> Self:
-        """From the labels of a recording's stretches, on a clock where its frames are at `ticks`."""
+        """From the labels of its stretches, on a clock where its frames are at `ticks`."""
         size = ticks[-1] + 1
         units, activities, confidence = np.full(size, -1), np.full(size, -1), np.zeros(size)
         opens = np.zeros(size, bool)

@@ -38,7 +38,7 @@ class Settings:
     steps: int = 100
     batch_size: int | None = 128
     learning_rate: float = 2e-3
-    divergence_weight: float = 0.01
+    divergence_weight: float = 0.02
     max_rounds: int = 6
     tolerance: float = 0.02
     activities: Constants = Constants()  # noqa: RUF009 (it is frozen)
