@@ -150,6 +150,13 @@ def test_noise_and_stillness_are_one_activity(shape, spread, rng):
     assert (model.n_activities_, model.n_units_) == (1, 1)
 
 
+def test_rare_blips_are_one_activity_but_changes_of_variance_are_not(rng):
+    noise = rng.normal(size=3000)
+    assert HVGH(30, random_state=0).fit(np.round(0.25 * noise)).n_activities_ == 1
+    loud = np.arange(3000) // 500 % 2
+    assert hamming_error(loud, activities(HVGH(30, random_state=0).fit(noise * 4**loud))) < 0.05
+
+
 @pytest.mark.parametrize("noise", [0, 0.5])
 def test_a_step_is_found(noise, rng):
     frames = np.repeat([-5.0, 5.0], 50) + noise * rng.normal(size=100)

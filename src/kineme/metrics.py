@@ -14,6 +14,7 @@ from sklearn.metrics import adjusted_rand_score
 from kineme.errors import KinemeError
 
 PAPER_TOLERANCE = 0.05
+BASELINES = {"A": 1, "B": 2, "C": 0.5}
 
 
 class BoundaryScore(NamedTuple):
@@ -22,27 +23,36 @@ class BoundaryScore(NamedTuple):
     f: float
 
 
-def _overlap(truth: ArrayLike, found: ArrayLike) -> np.ndarray:
-    """(true classes, found classes): the share of all frames in each pair."""
+def _overlap(truth: ArrayLike, found: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The frames shared by each true and found class, and each frame's cell in that table."""
     truth, found = np.asarray(truth), np.asarray(found)
     if truth.shape != found.shape or truth.ndim != 1 or not truth.size:
         raise KinemeError(
             f"expected one label per frame on both sides, got {truth.shape} and {found.shape}"
         )
     (rows, i), (columns, j) = (np.unique(x, return_inverse=True) for x in (truth, found))
-    table = np.bincount(i * len(columns) + j, minlength=len(rows) * len(columns))
-    return table.reshape(len(rows), -1) * (columns != -1) / len(truth)
+    cells = i * len(columns) + j
+    table = np.bincount(cells, minlength=len(rows) * len(columns))
+    return table.reshape(len(rows), -1) * (columns != -1), cells
+
+
+def matched(truth: ArrayLike, found: ArrayLike) -> np.ndarray:
+    """(T,) whether each frame is right under the best one-to-one matching of classes."""
+    table, cells = _overlap(truth, found)
+    pairs = np.zeros(table.shape, bool)
+    pairs[linear_sum_assignment(table, maximize=True)] = True
+    return (pairs & (table > 0)).ravel()[cells]
 
 
 def hamming_error(truth: ArrayLike, found: ArrayLike) -> float:
-    """The share of frames that are wrong under the best one-to-one matching of classes (eq. 33)."""
-    overlap = _overlap(truth, found)
-    return max(1 - float(overlap[linear_sum_assignment(overlap, maximize=True)].sum()), 0.0)
+    """The share of frames that are not `matched` (eq. 33)."""
+    return float(np.mean(~matched(truth, found)))
 
 
 def purity(truth: ArrayLike, found: ArrayLike) -> float:
     """The share of frames that carry the most common true label of their found class."""
-    return float(_overlap(truth, found).max(axis=0).sum())
+    table, cells = _overlap(truth, found)
+    return float(table.max(axis=0).sum() / len(cells))
 
 
 def adjusted_rand_index(truth: ArrayLike, found: ArrayLike) -> float:
@@ -146,7 +156,7 @@ def random_baselines(
 ) -> dict[str, dict[str, float]]:
     """Mean `scores` of the paper's baselines: as many segments (A), twice (B), half (C)."""
     rng, means = np.random.default_rng(random_state), {}
-    for name, factor in (("A", 1), ("B", 2), ("C", 0.5)):
+    for name, factor in BASELINES.items():
         draws = (random_segmentation(truth, factor, rng) for _ in range(trials))
         rows = [scores(truth, found, fps, tolerance_seconds, cuts) for found, cuts in draws]
         means[name] = {key: float(np.mean([row[key] for row in rows])) for key in rows[0]}

@@ -1,4 +1,4 @@
-"""The free constants of the activity model. `benchmarks/accuracy.py` cross-validates them."""
+"""The free constants of the activity model. The benchmarks cross-validate the prices."""
 
 from dataclasses import dataclass
 

@@ -22,8 +22,14 @@ class Cost:
         extended = np.concatenate([np.ones((*motion.shape[:-1], 1)), motion], axis=-1)
         moments = extended.swapaxes(-1, -2) @ extended
         return np.concatenate(
-            [moments.reshape(*motion.shape[:-2], -1), words.sum(axis=-2)], axis=-1
+            [moments.reshape(*motion.shape[:-2], (self.size + 1) ** 2), words.sum(axis=-2)], axis=-1
         )
+
+    def blocks(self, motion: np.ndarray, words: np.ndarray, width: int) -> np.ndarray:
+        """The statistics of consecutive runs of `width` frames; the last may be shorter."""
+        cut = (len(motion) - 1) // width * width
+        whole = (x[:cut].reshape(-1, width, x.shape[1]) for x in (motion, words))
+        return np.vstack([self.statistics(*whole), self.statistics(motion[cut:], words[cut:])])
 
     def _parameters(self, statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The Cholesky factor of the moments, whose lower block is that of the covariance."""

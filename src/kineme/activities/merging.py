@@ -18,6 +18,31 @@ class Prices(NamedTuple):
         return self.per_class * np.sqrt(duration) - self.label * xlogy(duration, duration)
 
 
+def _ratios(
+    statistics: np.ndarray,
+    own: np.ndarray,
+    i: int,
+    others: np.ndarray,
+    cost: Cost,
+    prices: Prices,
+    switches: np.ndarray | float = 0,
+) -> np.ndarray:
+    """The fit lost over the prices saved by merging class `i` with each of the others."""
+    a, b = statistics[i, 0], statistics[others, 0]
+    lost = cost(statistics[i] + statistics[others]) - own[i] - own[others]
+    saved = prices.of_class(a) + prices.of_class(b) - prices.of_class(a + b)
+    return lost / (saved + prices.switch * switches)
+
+
+def distinctness(statistics: np.ndarray, cost: Cost, prices: Prices) -> np.ndarray:
+    """(N,) from 0, for a class on the verge of merging into an earlier one, to 1."""
+    own = cost(statistics)
+    nearest = [
+        _ratios(statistics, own, i, np.arange(i), cost, prices).min() for i in range(1, len(own))
+    ]
+    return 1 - np.maximum([np.inf, *nearest], 1.01) ** -4.0
+
+
 def merge(
     statistics: np.ndarray,
     switches: np.ndarray,
@@ -32,10 +57,8 @@ def merge(
     ratio = np.full(switches.shape, np.inf)
 
     def compare(i: int, others: np.ndarray) -> None:
-        a, b = statistics[i, 0], statistics[others, 0]
-        lost = cost(statistics[i] + statistics[others]) - own[i] - own[others]
-        saved = prices.of_class(a) + prices.of_class(b) - prices.of_class(a + b)
-        ratio[i, others] = ratio[others, i] = lost / (saved + prices.switch * switches[i, others])
+        ratios = _ratios(statistics, own, i, others, cost, prices, switches[i, others])
+        ratio[i, others] = ratio[others, i] = ratios
 
     for i in range(1, len(label)):
         compare(i, label[:i])

@@ -17,7 +17,7 @@ from kineme.activities.bouts import best_path, change_points
 from kineme.activities.constants import Constants
 from kineme.activities.cost import Cost
 from kineme.activities.description import Codebook, Motion
-from kineme.activities.merging import Prices, merge
+from kineme.activities.merging import Prices, distinctness, merge
 from kineme.metrics import hamming_error
 
 BLOCKS_PER_MEMORY = 3
@@ -36,7 +36,7 @@ class Activities:
     memory: float  # in frames
     switch_price: float  # in frames' costs
     shortest: int  # frames in a bout
-    stability: np.ndarray  # (C,) how far the chains agreed on each activity
+    trust: np.ndarray  # (C,) how distinct each activity is, and how far the chains agreed on it
 
     def __len__(self) -> int:
         return len(self.statistics)
@@ -48,7 +48,7 @@ class Activities:
         path = best_path(costs, self.switch_price, self.shortest)
         nearby = uniform_filter1d(costs, self.shortest, axis=0, mode="nearest") * self.memory
         local = softmax(-nearby / self.switch_price, axis=1)[np.arange(len(path)), path]
-        return path, local * self.stability[path]
+        return path, local * self.trust[path]
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,7 @@ class _Chain:
         )
         labels, count = [], 0
         for motion, words in zip(self.motion, self.words, strict=True):
-            spans = [slice(t, t + width) for t in range(0, len(motion), width)]
-            blocks = np.array([self.cost.statistics(motion[s], words[s]) for s in spans])
+            blocks = self.cost.blocks(motion, words, width)
             bout = change_points(blocks / self.memory, self.cost, self.prices.switch, *limits)
             labels.append(count + bout.repeat(width)[: len(motion)])
             count += bout[-1] + 1
@@ -158,16 +157,17 @@ def fit_activities(
     flat = [np.concatenate(labels) for labels in results]
     chosen = int(np.argmin([sum(hamming_error(a, b) for b in flat) for a in flat]))
     chain, labels = chains[chosen], results[chosen]
-    stability = np.mean([_best_overlap(flat[chosen], other) for other in flat], axis=0)
+    statistics = chain.statistics(labels)
+    agreement = np.mean([_best_overlap(flat[chosen], other) for other in flat], axis=0)
     return Activities(
         describe,
         chain.codebook,
         cost,
-        chain.statistics(labels),
+        statistics,
         chain.memory,
         chain.switch_price,
         chain.shortest,
-        stability,
+        agreement * distinctness(statistics, cost, chain.prices),
     )
 
 

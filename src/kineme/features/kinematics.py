@@ -9,12 +9,12 @@ from kineme.features import rotations
 from kineme.recording import Body, Recording
 
 TRAVEL_SECONDS = 0.25
-"""Rates are given as the ground covered in this time, comparable to a change of pose."""
+"""Rates are the ground covered in this time, comparable to a change of pose."""
 
 
 @dataclass(frozen=True)
 class Kinematics:
-    """Features are laid out as: plain channels, each joint, the root's tilt and turn, its travel."""
+    """The features are: plain channels, each joint, the root's tilt and turn, its travel."""
 
     channels: tuple[str, ...]
     body: Body

@@ -1,7 +1,7 @@
 """Scaling and principal components, learned once and applied to every recording."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,9 @@ import scipy.linalg
 from sklearn.utils.extmath import randomized_svd
 
 LEAST_WEIGHT = 0.3
-SAMPLE_VALUES = 10_000_000
+SENSOR_GAP = 10
+"""Channels belong to different sensors if no spread falls in a gap of this ratio between them."""
+SAMPLE_VALUES = 4_000_000
 DENSE_CHANNELS = 1000
 IMPUTATION_STEPS = 10
 
@@ -22,6 +24,7 @@ class Projection:
     weight: np.ndarray  # (F,) zero for a feature that never changed
     axes: np.ndarray  # (F, N) orthonormal
     variance: np.ndarray  # (N,)
+    gain: float = 1.0  # multiplies the components
 
     @classmethod
     def fit(cls, features: Sequence[np.ndarray], unknown_units: int, most: int | None) -> Self:
@@ -29,15 +32,19 @@ class Projection:
         step = -(-sum(x.size for x in features) // SAMPLE_VALUES)
         sample = np.concatenate([x[::step] for x in features], dtype=float)
         change = np.concatenate([x[1::step] - x[:-1:step] for x in features], dtype=float)
-        mean = _mean(sample)
+        mean = column_means(sample)
         sample -= mean
-        spread = np.sqrt(_mean(sample**2))
+        spread = np.sqrt(column_means(sample**2))
         spread[spread <= np.maximum(1e-12 * np.abs(mean), 1e-10 * spread.max())] = 0
-        weight = _weights(spread, _mean(change**2), unknown_units)
+        weight = _weights(spread, column_means(change**2), unknown_units)
         scaled = np.nan_to_num(sample, copy=False) * weight
         count = min(most or len(mean), int(np.count_nonzero(weight)) or 1, len(scaled))
         variance, axes = _principal_axes(scaled, count)
         return cls(mean, weight, axes, np.maximum(variance, 1e-12))
+
+    def standardised(self) -> Self:
+        """With a mean variance of 1 per feature, in place of a total of 1."""
+        return replace(self, gain=max(float(np.count_nonzero(self.weight)), 1) ** 0.5)
 
     def encode(self, features: np.ndarray) -> np.ndarray:
         """(T, N). Missing values are inferred from the rest of their frame, if any."""
@@ -45,10 +52,10 @@ class Projection:
         components = scaled @ self.axes
         if len(rows := np.flatnonzero(np.isnan(components[:, 0]))):
             components[rows] = self._from_observed(scaled[rows])
-        return components
+        return components * self.gain
 
     def _from_observed(self, scaled: np.ndarray) -> np.ndarray:
-        """The posterior mean under probabilistic PCA, by conjugate gradients on all rows at once."""
+        """The posterior mean under probabilistic PCA, by conjugate gradients on every row."""
         seen = ~np.isnan(scaled)
         ridge = max(1 - self.variance.sum(), 1e-3) / len(self.mean) / self.variance
         solution = np.zeros((len(scaled), len(ridge)))
@@ -65,7 +72,7 @@ class Projection:
         return solution
 
     def decode(self, components: np.ndarray) -> np.ndarray:
-        return components @ self.axes.T * _reciprocal(self.weight) + self.mean
+        return components / self.gain @ self.axes.T * _reciprocal(self.weight) + self.mean
 
 
 def _weights(spread: np.ndarray, squared_change: np.ndarray, unknown_units: int) -> np.ndarray:
@@ -73,13 +80,17 @@ def _weights(spread: np.ndarray, squared_change: np.ndarray, unknown_units: int)
 
     One scale would bury a sensor that reports in small units; one each would blow up the jitter of
     a still joint. So a channel's spread becomes the square root of its share of the largest, and
-    a small channel is lifted to `LEAST_WEIGHT` only as far as it moves smoothly.
+    a small channel is lifted, as far as it moves smoothly, to `LEAST_WEIGHT` or to the same root
+    of its share within its own sensor.
     """
     if not spread.any():
         return spread
     smoothness = np.clip(1 - squared_change * _reciprocal(spread) ** 2 / 2, 0, 1)
     smoothness[unknown_units:] = 0
-    target = np.maximum(np.sqrt(spread / spread.max()), LEAST_WEIGHT * smoothness**2) * (spread > 0)
+    ordered = np.sort(spread[spread > 0])
+    tops = ordered[np.append(ordered[1:] > SENSOR_GAP * ordered[:-1], True)]
+    lifted = np.maximum(LEAST_WEIGHT, np.sqrt(spread / tops[tops.searchsorted(spread)]))
+    target = np.maximum(np.sqrt(spread / spread.max()), lifted * smoothness**2) * (spread > 0)
     return target / np.linalg.norm(target) * _reciprocal(spread)
 
 
@@ -96,8 +107,8 @@ def _principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.nda
     return variance, axes * np.where(((centred @ axes) ** 3).sum(axis=0) < 0, -1, 1)
 
 
-def _mean(values: np.ndarray) -> np.ndarray:
-    """Column means that skip NaN, and are 0 where nothing was seen."""
+def column_means(values: np.ndarray) -> np.ndarray:
+    """NaN is skipped, and a column with nothing else gives 0."""
     return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
 
 

@@ -11,7 +11,7 @@ from kineme.inference.chain import Chain
 from kineme.inference.durations import Durations
 from kineme.inference.segments import Segments, Stretches
 
-REFERENCES = 1024
+REFERENCES = 768
 NEIGHBOURS = 4
 OUTLINE_POINTS = 8
 

@@ -37,8 +37,10 @@ class Search:
     def begin(self, model: Model, length: float) -> Fit:
         """The best of a few short searches, for segments of roughly `length` frames."""
         ranks = initial.branching(self.data, max(2, round(length / 4)))
-        factors = START_LENGTHS if len(model.durations.means) > 1 else (1.0,)
-        fits = [self.improve(self._start(model, ranks, length * f), HEAT_ROUNDS) for f in factors]
+        if len(model.durations.means) == 1:
+            return self._start(model, ranks, length)
+        starts = (self._start(model, ranks, length * factor) for factor in START_LENGTHS)
+        fits = [self.improve(start, HEAT_ROUNDS) for start in starts]
         # Scores are comparable only under the same tempering.
         redundancy = float(np.exp(np.mean([np.log(fit.model.gp.redundancy) for fit in fits])))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.stats import rankdata
 
 from kineme.inference.segments import Stretches
 
@@ -24,11 +25,13 @@ class TimeScales:
     lag : the time in which a pose changes half as much as it soon will
     memory : how long two moments that look alike go on looking alike, but at most one cycle
     unit : the typical length of a unit; half as long again, but also at most one cycle
+    white : frames are independent, so that any pattern in them is chance
     """
 
     lag: float
     memory: float
     unit: float
+    white: bool
 
 
 def time_scales(data: Stretches) -> TimeScales:
@@ -54,8 +57,20 @@ def time_scales(data: Stretches) -> TimeScales:
     pairs = np.stack([probes, distance.argmin(axis=1)]) + window // 2
     memory = max(_parting(coarse, pairs, steps) * stride, 2 * lag)
     cycle *= stride
+    unit = max(min(1.5 * memory, cycle), SHORTEST_UNIT)
     return TimeScales(
-        float(lag), float(min(memory, cycle)), float(max(min(1.5 * memory, cycle), SHORTEST_UNIT))
+        float(lag), float(min(memory, cycle)), float(unit), lag == 1 and _is_white(frames)
+    )
+
+
+def _is_white(frames: np.ndarray) -> bool:
+    """Whether neither a frame's values nor their sizes say anything about the next few frames."""
+    sizes = rankdata(np.abs(frames - np.median(frames, axis=0)), axis=0)
+    series = np.hstack([frames, sizes])
+    series = (series - series.mean(axis=0)) / (series.std(axis=0) + 1e-9)
+    correlations = np.array([(series[k:] * series[:-k]).mean(axis=0) for k in (1, 2, 3)])
+    return bool(
+        np.sqrt(np.square(correlations).mean(axis=0)).max() < 0.03 + 3 / np.sqrt(len(frames))
     )
 
 

@@ -104,13 +104,12 @@ class Sampler:
         return self.search(data, rng, pool).settled(Fit(fit.model, state.segments.compacted()))
 
 
-def extended(fit: Fit, excerpt: Stretches, data: Stretches, pool: Map) -> Fit:
-    """A fit of an excerpt, carried over to all the data."""
-    if excerpt is data:
-        return fit
-    return Fit(
-        fit.model, fit.model.chain(excerpt, fit.segments).segment(data, pool=pool).compacted()
-    )
+def extended(
+    fit: Fit, excerpt: Stretches, data: Stretches, pool: Map, rng: np.random.Generator | None = None
+) -> Fit:
+    """A fit of an excerpt, carried over to all the data by a draw or, with no `rng`, by Viterbi."""
+    chain = fit.model.chain(excerpt, fit.segments, rng=rng)
+    return Fit(fit.model, chain.segment(data, rng, pool).compacted())
 
 
 def summarise(fit: Fit, data: Stretches, centre: np.ndarray, pool: Map) -> tuple[Units, Segments]:

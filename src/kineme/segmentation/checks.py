@@ -11,13 +11,16 @@ FEWEST_FRAMES = 20
 def require_frames(recordings: list[Recording], least: int = 0) -> None:
     """Short recordings may come along, but one must be long enough to show a pattern."""
     needed = max(least, FEWEST_FRAMES)
-    longest = max(recordings, key=len)
-    present = max(int((~np.isnan(r.frames).all(axis=1)).sum()) for r in recordings)
-    if present < needed:
+    if all(_present(r) < needed for r in recordings):
+        longest = max(recordings, key=_present)
         raise longest.fault(
-            f"is too short: it has {present} frames (rows) of data, "
+            f"is too short: it has {_present(longest)} frames (rows) of data, "
             f"and fitting needs a recording of at least {needed}"
         )
+
+
+def _present(recording: Recording) -> int:
+    return int((~np.isnan(recording.frames).all(axis=1)).sum())
 
 
 def require_classes(name: str, wanted: int | None, room: int) -> None:

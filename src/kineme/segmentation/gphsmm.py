@@ -8,6 +8,7 @@ import numpy as np
 
 from kineme.errors import KinemeError, require_count, require_positive
 from kineme.estimator import Estimator
+from kineme.features.projection import column_means
 from kineme.features.resampling import stretches
 from kineme.inference import units
 from kineme.inference.hdp import HDP
@@ -88,23 +89,26 @@ class GPHSMM(Estimator):
         require_frames(recordings, 2 * (self.min_length or 0))
         channels = recordings[0].channels
         frames = [r.select(channels, recordings[0].origin) for r in recordings]
-        count = sum((~np.isnan(x)).sum(axis=0) for x in frames)
-        centre = sum(np.nansum(x, axis=0, dtype=float) for x in frames) / np.maximum(count, 1)
+        centre = column_means(
+            np.concatenate([x[:: len(x) // 1000 + 1] for x in frames], dtype=float)
+        )
         frames = [x - centre for x in frames]
         with self._threads() as pool, Progress("Fitting", 2, self.verbose) as progress:
             sampler = self._sampler(frames)
-            spans = [stretches(x, sampler.min_length) for x in frames]
-            whole = Stretches.of(
-                [x[span] for x, each in zip(frames, spans, strict=True) for span in each]
-            )
+            spans, whole = _unbroken(frames, sampler.min_length)
             require_classes("n_classes", self.n_classes, len(whole.frames) // sampler.min_length)
-            search = sampler.search(sampler.excerpt(whole), rng, pool)
-            fit = search.begin(sampler.model(whole.filled.var(axis=0, dtype=float)), sampler.length)
-            fit = search.learn(search.improve(fit, self.n_sweeps))
-            progress.advance()
-            fit = sampler.sweeps(
-                units.extended(fit, search.data, whole, pool), whole, self.n_sweeps, rng, pool
+            excerpt = sampler.excerpt(whole)
+            search, variance = (
+                sampler.search(excerpt, rng, pool),
+                excerpt.filled.var(axis=0, dtype=float),
             )
+            fit = search.improve(
+                search.begin(sampler.model(variance), sampler.length), self.n_sweeps
+            )
+            progress.advance()
+            # The first sweep draws its parameters from the excerpt, and the rest from all the data.
+            fit = units.extended(search.learn(fit), excerpt, whole, pool, rng)
+            fit = sampler.sweeps(fit, whole, self.n_sweeps - 1, rng, pool)
             self.units_, best = units.summarise(fit, whole, centre, pool)
         self.channels_ = channels
         self.labels_ = in_kind(data, [s.units for s in _results(recordings, spans, whole, best)])
@@ -151,9 +155,7 @@ class GPHSMM(Estimator):
         self._require_fitted()
         recordings = as_recordings(data)
         frames = [r.select(self.channels_, "the model") - self.units_.centre for r in recordings]
-        spans = [stretches(x, self.units_.chain.tables.min_length) for x in frames]
-        arrays = [x[span] for x, each in zip(frames, spans, strict=True) for span in each]
-        return recordings, spans, Stretches.of(arrays)
+        return recordings, *_unbroken(frames, self.units_.chain.tables.min_length)
 
     def segment(self, data: Any) -> Any:
         """The most probable `Segmentation` (Viterbi). Its activities repeat its units."""
@@ -215,6 +217,11 @@ class GPHSMM(Estimator):
     @property
     def transitions_(self) -> np.ndarray:
         return self.units_.chain.transition
+
+
+def _unbroken(frames: list[np.ndarray], bridge: int) -> tuple[list[list[slice]], Stretches]:
+    spans = [stretches(x, bridge) for x in frames]
+    return spans, Stretches.of([x[s] for x, each in zip(frames, spans, strict=True) for s in each])
 
 
 def _results(

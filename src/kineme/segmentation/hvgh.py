@@ -98,6 +98,7 @@ class HVGH(Estimator):
             kinematics = Kinematics(first.channels, first.body or Body())
             features = list(pool(lambda r: kinematics.encode(r, first.origin), recordings))
             projection = Projection.fit(features, len(kinematics.plain), settings.components)
+            projection = projection.standardised() if settings.standardise else projection
             components = list(map(clock.on_ticks, pool(projection.encode, features), recordings))
             del features
             progress.advance()

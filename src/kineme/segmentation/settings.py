@@ -17,6 +17,7 @@ class Settings:
     kernel, noise : the GP's thetas and 1 / omega
     n_sweeps : Gibbs sweeps after each search, and the most rounds of that search
     components : principal components that the VAE sees; None keeps all
+    standardise : scale features to a mean variance of 1, rather than a total of 1
     hidden : the encoder's layers, mirrored in the decoder
     linear_path : start the VAE from PCA, and keep that as a path around its layers
     steps, batch_size, learning_rate : Adam, per round; no batch size means a quarter of the frames
@@ -33,6 +34,7 @@ class Settings:
     noise: float | None = None
     n_sweeps: int = 3
     components: int | None = 32
+    standardise: bool = False
     hidden: tuple[int, ...] = (32,)
     linear_path: bool = True
     steps: int = 100
@@ -52,6 +54,7 @@ PAPER = Settings(
     noise=0.1,
     n_sweeps=10,
     components=None,
+    standardise=True,
     hidden=(40, 20),
     linear_path=False,
     steps=150 * 4,

@@ -26,14 +26,14 @@ FRAMES_PER_LAG = 4
 MEMORIES_PER_BOUT = 4.5
 LEAST_MEMORY = 10
 """In frames. Fewer say too little about a distribution to tell it from another."""
-ACTIVITY_MEMORIES = 600
+ACTIVITY_MEMORIES = 1000
 """The activities are fitted on an excerpt of this duration."""
 
 
 class Wishes(NamedTuple):
     """What a user asked of one level."""
 
-    count: int | None
+    fixed: int | None
     cap: int | None
     seconds: float | None
 
@@ -78,8 +78,8 @@ class Training:
             tempos=settings.tempos,
             kernel=settings.kernel,
             noise=settings.noise,
-            hdp=HDP(n_classes=self.of_units.count),
-            max_classes=self.of_units.cap,
+            hdp=HDP(n_classes=self.of_units.fixed),
+            max_classes=1 if self.scales.white and not self.of_units.fixed else self.of_units.cap,
         )
         if settings.length_limits is None:
             return sampler
@@ -101,7 +101,7 @@ class Training:
         room = len(working.frames) // self.sampler.min_length
         if room < 2:
             raise KinemeError(f"the recordings are too short for units of {self.unit_seconds:g} s")
-        require_classes("n_units", self.of_units.count, room)
+        require_classes("n_units", self.of_units.fixed, room)
         excerpt = self.sampler.excerpt(working)
         loop = MutualLearning(excerpt, self.sampler, self.settings, self.rng, self.pool)
         encoder, fit, history = loop.run(self._first_encoder(kind, size, working), progress)
@@ -129,6 +129,6 @@ class Training:
         require_classes("n_activities", count, len(whole.frames) // 4)
         excerpt = whole.excerpt(int(ACTIVITY_MEMORIES * memory * rate), 30)
         arrays = excerpt.split(excerpt.frames.astype(float))
-        limits = count or 1, count or cap or np.inf
+        limits = count or 1, count or (1 if self.scales.white else cap or np.inf)
         constants = self.settings.activities
         return fit_activities(arrays, memory * rate, self.rng, constants, *limits), rate

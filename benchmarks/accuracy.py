@@ -1,0 +1,99 @@
+"""Activity error and CPU time of kineme and its peers on the labelled suites, on one core."""
+
+import argparse
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+from suites import REFERENCE, SUITES, jobs
+
+from kineme import HVGH, Settings, metrics, synthetic
+
+PEERS = ("time2state", "e2usd", "hdp_hsmm", "autoplait", "clap", "hmmlearn", "ruptures")
+VARIANTS = {"kineme": Settings(), "kineme, no mutual learning": Settings(max_rounds=1)}
+
+
+def run_kineme(settings, suite, seed):
+    rows, seconds = [], 0
+    for job in jobs(suite):
+        start = time.process_time()
+        found = HVGH(job.fps, settings=settings, random_state=seed).fit(job.frames).segmentations_
+        seconds += time.process_time() - start
+        units, activities, confidence = (
+            np.concatenate([getattr(x, name) for x in found])
+            for name in ("units", "activities", "confidence")
+        )
+        right = metrics.matched(job.truth, activities)
+        rows.append(
+            {
+                **scored(job, activities),
+                "unit purity": metrics.purity(job.truth, units),
+                "confidence AUROC": roc_auc_score(right, confidence) if not right.all() else np.nan,
+            }
+        )
+    return {**pd.DataFrame(rows).mean(), "seconds": seconds}
+
+
+def run_peer(python, name, suite, seed, limit):
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder) / "labels.npz"
+        command = [python, Path(__file__).with_name("peers.py"), name, suite, str(seed), out]
+        try:
+            subprocess.run(command, check=True, capture_output=True, text=True, timeout=limit)
+        except subprocess.CalledProcessError as error:
+            print(f"{name} failed on {suite}: {error.stderr.splitlines()[-1]}", flush=True)
+            return {}
+        except subprocess.TimeoutExpired:
+            print(f"{name} did not finish {suite} in {limit} s", flush=True)
+            return {}
+        saved = dict(np.load(out))
+    rows = [scored(job, saved[f"arr_{i}"]) for i, job in enumerate(jobs(suite))]
+    return {**pd.DataFrame(rows).mean(), "seconds": float(saved["seconds"])}
+
+
+def scored(job, found):
+    return {
+        "error": metrics.hamming_error(job.truth, found),
+        "ARI": metrics.adjusted_rand_index(job.truth, found),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", metavar="PYTHON", help="the interpreter that has peers.txt")
+    parser.add_argument("--peer-seeds", type=int, default=1)
+    parser.add_argument("--limit", type=int, default=600, help="seconds for a peer on a suite")
+    options = parser.parse_args()
+    HVGH(random_state=0).fit(synthetic.skeleton().recordings)
+    rows = [
+        {"method": name, "suite": suite, **run_kineme(settings, suite, seed)}
+        for name, settings in VARIANTS.items()
+        for suite in SUITES
+        for seed in range(3)
+    ]
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
+    rows += [
+        {
+            "method": name,
+            "suite": suite,
+            **run_peer(options.peers, name, suite, seed, options.limit),
+        }
+        for name in PEERS * bool(options.peers)
+        for suite in SUITES
+        for seed in range(options.peer_seeds)
+    ]
+    means = pd.DataFrame(rows).groupby(["method", "suite"], sort=False).mean()
+    for column in means:
+        table = means[column].unstack(sort=False).dropna(how="all")
+        if column == "error":
+            table["mean ratio"] = (table / pd.Series(REFERENCE)).mean(axis=1, skipna=False)
+        print(f"\n{column}\n{table.to_string(float_format='%.3f')}")
+
+
+if __name__ == "__main__":
+    main()
