@@ -68,6 +68,7 @@ def main():
     parser.add_argument("--peers", metavar="PYTHON", help="the interpreter that has peers.txt")
     parser.add_argument("--peer-seeds", type=int, default=1)
     parser.add_argument("--limit", type=int, default=600, help="seconds for a peer on a suite")
+    parser.add_argument("--only", nargs="+", choices=PEERS, default=PEERS, help="these peers")
     options = parser.parse_args()
     HVGH(random_state=0).fit(synthetic.skeleton().recordings)
     rows = [
@@ -83,7 +84,7 @@ def main():
             "suite": suite,
             **run_peer(options.peers, name, suite, seed, options.limit),
         }
-        for name in PEERS * bool(options.peers)
+        for name in (options.only if options.peers else ())
         for suite in SUITES
         for seed in range(options.peer_seeds)
     ]

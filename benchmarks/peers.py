@@ -18,7 +18,7 @@ def windowed(detector, x, fps, seed):
     import torch
 
     torch.manual_seed(seed)
-    window, step = max(round(256 * fps / 120), 16), max(round(50 * fps / 120), 1)
+    window, step = 2 * round(128 * fps / 120), max(round(50 * fps / 120), 1)
     scaled = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-9)
     return detector(window_size=window, step=step, random_state=seed).fit_predict(scaled)
 
@@ -84,7 +84,7 @@ PEERS = {f.__name__: f for f in (time2state, e2usd, hdp_hsmm, autoplait, clap, h
 if __name__ == "__main__":
     name, suite, seed, out = sys.argv[1:]
     work = [(np.concatenate(job.frames, dtype=float), job.fps, job.truth) for job in jobs(suite)]
-    first = slice(600)
+    first = slice(None, None, len(work[0][0]) // 1000 + 1)
     PEERS[name](work[0][0][first], 10, work[0][2][first], 0)  # imports and compiles
     start = time.process_time()
     labels = [PEERS[name](*each, int(seed)) for each in work]

@@ -8,6 +8,7 @@ import time
 import timeit
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from suites import DATA
@@ -68,11 +69,11 @@ def api():
     for repeats in (16, 160, 1600):
         recordings = kineme.synthetic.unit_stream(7, 60, repeats, random_state=1).recordings
         model = kineme.HVGH(random_state=0)
-        fit, label = (
-            best(lambda: model.fit(recordings), 2),
-            best(lambda: model.segment(recordings), 2),
-        )  # noqa: B023
+        fit, label = (best(partial(work, recordings), 2) for work in (model.fit, model.segment))
         print(f"HVGH, {sum(map(len, recordings))} frames: fit {fit:.2f} s, segment {label:.3f} s")
+        model = kineme.SPRDM(random_state=0)
+        fit, ahead = (best(partial(work, recordings), 1) for work in (model.fit, model.predict))
+        print(f"SPRDM: fit {fit:.1f} s, predict {ahead:.2f} s")
 
 
 def commands(folder):
@@ -104,6 +105,9 @@ def commands(folder):
         f"{folder}/a/model.kineme",
     )
     run("score", "score", f"{folder}/a", "--labels", DATA / "cmu" / "labels.csv")
+    walk = [DATA / "cmu" / "137_29.amc", "--horizon", "25", "--out"]
+    run("forecast 137_29, first run", "forecast", *walk, f"{folder}/e")
+    run("forecast 137_29", "forecast", *walk, f"{folder}/f")
     run("demo", "demo")
     run("--help", "--help")
     return run

@@ -18,7 +18,8 @@ for count in (3, 7, 15):
         )
     found, errors = np.transpose(rows)
     print(
-        f"{count} units: found {found.min():g}-{found.max():g}, error {errors.mean():.3f}, worst {errors.max():.3f}"
+        f"{count} units: found {found.min():g}-{found.max():g}, "
+        f"error {errors.mean():.3f}, worst {errors.max():.3f}"
     )
 
 recordings = kineme.read_all(DATA / "cmu" / "13_*.amc")

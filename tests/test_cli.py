@@ -107,3 +107,29 @@ def test_heavy_imports_wait_until_they_are_needed(model, code, heavy):
         ).returncode
         == 0
     )
+
+
+def test_forecast_writes_intervals_in_the_inputs_units(folder):
+    time = np.arange(310)
+    table = pd.DataFrame(
+        {"time": time / 50, "@x": 1000 + 50 * np.sin(time / 3), "y": np.cos(time / 5) / 1e4}
+    )
+    table[:300].to_csv("wave.csv", index=False)
+    assert "LINEAR-5" in run("forecast wave.csv --horizon 10 --out first").stdout
+    written = pd.read_csv("first/forecast.csv")
+    np.testing.assert_allclose(
+        written.query('channel == "\'@x"').forecast, table["@x"][300:], atol=1
+    )
+    np.testing.assert_allclose(written.query("channel == 'y'").forecast, table.y[300:], atol=1e-5)
+    np.testing.assert_allclose(written.time_s.unique(), table.time[300:])
+    assert (written.lower < written.upper).all()
+
+    assert (
+        run("forecast wave.csv --horizon 10 --model first/model.kineme --out second").exit_code == 0
+    )
+    assert pd.read_csv("second/forecast.csv").equals(written)
+    assert (
+        "max_horizon 10"
+        in run("forecast wave.csv --horizon 11 --model first/model.kineme --out third").stderr
+    )
+    assert "HVGH is needed" in run("segment wave.csv --model first/model.kineme --out third").stderr

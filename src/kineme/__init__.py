@@ -1,4 +1,4 @@
-"""Find the repeating units of motion in recordings, and group them into activities."""
+"""Find the repeating units of motion, group them into activities, and forecast them."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kineme import metrics, synthetic
     from kineme.errors import KinemeError, KinemeWarning
+    from kineme.forecasting import baselines
+    from kineme.forecasting.backtest import backtest
+    from kineme.forecasting.sprdm import SPRDM
     from kineme.io.models import load
     from kineme.io.reading import read, read_all
     from kineme.recording import Recording
@@ -17,11 +20,14 @@ if TYPE_CHECKING:
 __all__ = [
     "GPHSMM",
     "HVGH",
+    "SPRDM",
     "KinemeError",
     "KinemeWarning",
     "Recording",
     "Segmentation",
     "Settings",
+    "backtest",
+    "baselines",
     "load",
     "metrics",
     "read",
@@ -38,17 +44,20 @@ _HOMES = {
     "Recording": "recording",
     "Segmentation": "segmentation.result",
     "Settings": "segmentation.settings",
+    "SPRDM": "forecasting.sprdm",
+    "backtest": "forecasting.backtest",
     "load": "io.models",
     "read": "io.reading",
     "read_all": "io.reading",
 }
+_MODULES = {"baselines": "forecasting.baselines", "metrics": "metrics", "synthetic": "synthetic"}
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"kineme.{_HOMES[name]}"), name)
-    if name in __all__:
-        return import_module(f"kineme.{name}")
+    if name in _MODULES:
+        return import_module(f"kineme.{_MODULES[name]}")
     raise AttributeError(f"module 'kineme' has no attribute {name!r}")
 
 

@@ -28,7 +28,7 @@ class Estimator(BaseEstimator):
         """Write the fitted model for `kineme.load`. Only another model file is ever replaced."""
         self._require_fitted()
         parameters = self.get_params(deep=False)
-        if not isinstance(self.random_state, Integral):
+        if not isinstance(self.random_state, Integral | None):
             parameters["random_state"] = None
         learned = {name: getattr(self, name) for name in self._saved}
         content = {"estimator": type(self).__name__, "parameters": parameters, "learned": learned}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from kineme.errors import KinemeError
@@ -20,7 +21,9 @@ def is_collection(data: Any) -> bool:
 
 
 def in_kind(data: Any, results: list[Any]) -> Any:
-    """A list of results if `data` was several recordings, and the one result otherwise."""
+    """One result for one recording, a list for a list, and a stack for a stack of arrays."""
+    if getattr(data, "ndim", 0) == 3 and isinstance(results[0], np.ndarray):
+        return np.stack(results)
     return results if is_collection(data) else results[0]
 
 

@@ -14,7 +14,7 @@ from typer import Argument, Option
 from kineme.errors import KinemeError
 
 app = typer.Typer(
-    help="Find the repeating units of motion in recordings, and group them into activities.",
+    help="Find the repeating units of motion in recordings, group them, and forecast them.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -90,6 +90,26 @@ def segment(
                 "--model fits nothing, so it takes no option that sets counts or durations"
             )
         segmenting.segment(files, out, fps, model, {**settings, "random_state": seed}, overwrite)
+
+
+@app.command()
+def forecast(
+    files: Files,
+    horizon: Annotated[int, Option(help="How many frames to forecast.")],
+    out: Annotated[Path, Option(help="The folder for the forecast, backtest and model.")],
+    level: Annotated[
+        float, Option(min=0.01, max=0.99, help="What the intervals should cover.")
+    ] = 0.9,
+    fps: Fps = None,
+    seed: Seed = 0,
+    model: Annotated[Path | None, Option(help="Forecast with this saved model.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Forecast the frames after each recording's end, and backtest beside simple baselines."""
+    from kineme.cli import forecasting
+
+    with _plain_messages():
+        forecasting.forecast(files, horizon, level, out, fps, model, seed, overwrite)
 
 
 @app.command()

@@ -8,7 +8,6 @@ import pandas as pd
 
 from kineme import metrics, synthetic
 from kineme.cli.output import Output, file_digest, fingerprint
-from kineme.errors import KinemeError
 from kineme.io.models import load
 from kineme.io.reading import read_all
 from kineme.io.segments import write_table
@@ -26,11 +25,7 @@ def segment(
     settings: dict[str, Any],
     overwrite: bool,
 ) -> None:
-    model = load(saved) if saved else HVGH(fps, **settings)
-    if not isinstance(model, HVGH):
-        raise KinemeError(
-            f"{saved}: holds a {type(model).__name__}, and this command needs an HVGH"
-        )
+    model = load(saved, HVGH) if saved else HVGH(fps, **settings)
     recordings = read_all(files, fps, verbose=True)
     run = fingerprint(recordings, file_digest(saved) if saved else settings)
     with Output(out, FILES, run, overwrite).writing() as scratch:

@@ -55,6 +55,22 @@ def decode(features: np.ndarray, axes: str) -> np.ndarray:
     return angles(from_columns(features), axes)
 
 
+def wrapped(degrees: np.ndarray) -> np.ndarray:
+    return (degrees + 180) % 360 - 180
+
+
+def nearest(degrees: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Angles of the same rotation that lie nearest to `reference`."""
+    offset = wrapped(degrees - reference)
+    if degrees.shape[-1] == 3:
+        flipped = wrapped(degrees * [1, -1, 1] + 180 - reference)
+        closer = np.abs(flipped).sum(axis=-1, keepdims=True) < np.abs(offset).sum(
+            axis=-1, keepdims=True
+        )
+        offset = np.where(closer, flipped, offset)
+    return reference + offset
+
+
 def width(axes: str) -> int:
     return 2 if len(axes) == 1 else 6
 

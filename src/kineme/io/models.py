@@ -9,10 +9,22 @@ from kineme.activities.constants import Constants
 from kineme.activities.cost import Cost
 from kineme.activities.description import Codebook, Motion
 from kineme.activities.model import Activities
+from kineme.dynamics.blend import Blend
+from kineme.dynamics.hmm import HMM
+from kineme.dynamics.kernel_features import KernelFeatures, Likeness
+from kineme.dynamics.linear import Persistence, Ridge
+from kineme.dynamics.memory import Memory
+from kineme.errors import KinemeError
 from kineme.features.kinematics import Kinematics
 from kineme.features.projection import Projection
+from kineme.forecasting.baselines import GaussianHMM, LastFrame, Linear, Mean
+from kineme.forecasting.coding import Coding
+from kineme.forecasting.intervals import Calibration
+from kineme.forecasting.predictor import Predictor
+from kineme.forecasting.sprdm import SPRDM
 from kineme.inference.chain import Chain
 from kineme.inference.units import Units
+from kineme.networks.operators import Affine, Operators
 from kineme.networks.vae import VAE, Network
 from kineme.recording import Body, Joint
 from kineme.segmentation.encoders import LinearEncoder
@@ -21,17 +33,24 @@ from kineme.segmentation.hvgh import HVGH
 from kineme.segmentation.levels import Levels
 from kineme.segmentation.settings import Settings
 
-ESTIMATORS = {kind.__name__: kind for kind in (GPHSMM, HVGH)}
+ESTIMATORS = {
+    kind.__name__: kind for kind in (GPHSMM, HVGH, SPRDM, GaussianHMM, LastFrame, Linear, Mean)
+}
 PARTS = (
     *(Activities, Codebook, Constants, Cost, Motion),
     *(Body, Joint, Kinematics, Projection),
     *(Chain, Levels, LinearEncoder, Network, Settings, Units, VAE),
+    *(Calibration, Coding, Predictor),
+    *(Affine, Blend, HMM, KernelFeatures, Likeness, Memory, Operators, Persistence, Ridge),
 )
 """The names and fields of these classes are the file format: changing one needs a migration."""
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """The estimator that `save` wrote to `path`."""
-    return archive.read(
-        Path(path), PARTS, lambda content: ESTIMATORS[content["estimator"]].restored(content)
-    )
+def load(path: str | os.PathLike[str], expected: type = object) -> Any:
+    """The estimator that `save` wrote to `path`, which must be of the `expected` class."""
+    model = archive.read(Path(path), PARTS, lambda x: ESTIMATORS[x["estimator"]].restored(x))
+    if not isinstance(model, expected):
+        raise KinemeError(
+            f"{path}: holds {type(model).__name__}, where {expected.__name__} is needed"
+        )
+    return model

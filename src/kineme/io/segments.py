@@ -16,10 +16,9 @@ _FORMULA = r"'*[=+\-@\t\r]"
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    names = table["recording"].str.replace(f"^(?={_FORMULA})", "'", regex=True)
-    table.assign(recording=names).to_csv(
-        path, index=False, float_format="%.6f", lineterminator="\n"
-    )
+    text = table.select_dtypes(exclude="number")
+    escaped = {name: text[name].str.replace(f"^(?={_FORMULA})", "'", regex=True) for name in text}
+    table.assign(**escaped).to_csv(path, index=False, float_format="%.10g", lineterminator="\n")
 
 
 def read_stretches(path: Path, columns: Sequence[str]) -> pd.DataFrame:

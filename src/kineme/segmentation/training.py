@@ -28,6 +28,7 @@ LEAST_MEMORY = 10
 """In frames. Fewer say too little about a distribution to tell it from another."""
 ACTIVITY_MEMORIES = 1000
 """The activities are fitted on an excerpt of this duration."""
+CHAIN_MEMORIES = 3000
 
 
 class Wishes(NamedTuple):
@@ -130,5 +131,8 @@ class Training:
         excerpt = whole.excerpt(int(ACTIVITY_MEMORIES * memory * rate), 30)
         arrays = excerpt.split(excerpt.frames.astype(float))
         limits = count or 1, count or (1 if self.scales.white else cap or np.inf)
+        # A long recording gives each chain enough to go on, so it takes fewer of them.
+        affordable = max(int(CHAIN_MEMORIES * memory * rate / len(excerpt.frames)), 3)
         constants = self.settings.activities
+        constants = replace(constants, chains=min(constants.chains, affordable))
         return fit_activities(arrays, memory * rate, self.rng, constants, *limits), rate

@@ -1,0 +1,1 @@
+"""The estimators that forecast: SPR-DM and its baselines."""

@@ -1,0 +1,45 @@
+"""Whether a forecaster earns its keep: its error by horizon beside the baselines'."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+
+from kineme.forecasting.baselines import GaussianHMM, LastFrame, Linear, Mean
+from kineme.forecasting.forecaster import Forecaster
+from kineme.forecasting.splitting import first_held_out
+from kineme.inputs import as_recordings
+from kineme.recording import Recording
+
+
+def backtest(
+    model: Forecaster, data: Any, horizon: int | None = None, refit: bool = True
+) -> pd.DataFrame:
+    """Squared errors on a held-out fifth of the data, one row for each doubling of the horizon.
+
+    The baselines are fitted to the rest, and so is a copy of `model` unless `refit` is false.
+    """
+    recordings, longest = as_recordings(data), horizon or model.max_horizon
+    cuts = first_held_out(list(map(len, recordings)), longest)
+    train = [_beginning(r, cut) for r, cut in zip(recordings, cuts, strict=True) if cut]
+    judged, starts = zip(
+        *((r, cut) for r, cut in zip(recordings, cuts, strict=True) if cut < len(r)), strict=True
+    )
+    baselines = {
+        "LINEAR-2": Linear(2, longest),
+        "LINEAR-5": Linear(5, longest),
+        "HMM": GaussianHMM(max_horizon=longest, random_state=0),
+        "last frame": LastFrame(longest),
+        "mean": Mean(longest),
+    }
+    fitted = {type(model).__name__: clone(model).fit(train) if refit else model}
+    fitted |= {name: baseline.fit(train) for name, baseline in baselines.items()}
+    horizons = sorted({*(2**j for j in range(longest.bit_length())), longest})
+    errors = {name: each.errors(judged, horizons, starts) for name, each in fitted.items()}
+    return pd.DataFrame(errors, pd.Index(horizons, name="horizon"))
+
+
+def _beginning(recording: Recording, stop: int) -> Recording:
+    times = None if recording.times is None else recording.times[:stop]
+    return replace(recording, frames=recording.frames[:stop], times=times)

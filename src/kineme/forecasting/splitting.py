@@ -1,0 +1,47 @@
+"""Holding out part of the data, so that no held-out frame is ever a training target."""
+
+import numpy as np
+
+from kineme.dynamics.interface import Part
+from kineme.features.resampling import interpolated, stretches
+from kineme.forecasting.coding import Coding, filled_forward
+from kineme.forecasting.predictor import Track
+
+HELD_OUT = 5
+"""One part in this many."""
+LONGEST_BRIDGE = 5
+"""In frames. No training example spans a longer gap."""
+
+
+def first_held_out(lengths: list[int], longest: int) -> list[int]:
+    """Every fifth recording is held out whole or, with fewer, the last fifth of each."""
+    usable = [i for i, length in enumerate(lengths) if length > longest]
+    if len(usable) < HELD_OUT:
+        return [length - max(length // HELD_OUT, 1) for length in lengths]
+    held = set(usable[HELD_OUT // 2 :: HELD_OUT])
+    return [0 if i in held else length for i, length in enumerate(lengths)]
+
+
+def split(tracks: list[Track], longest: int) -> tuple[list[Track], list[Track]]:
+    pairs = list(zip(tracks, first_held_out([len(x.frames) for x in tracks], longest), strict=True))
+    train = [x._replace(frames=x.frames[:cut]) for x, cut in pairs if cut]
+    return train, [x._replace(first_target=cut) for x, cut in pairs if cut < len(x.frames)]
+
+
+def parts(tracks: list[Track], coding: Coding) -> list[Part]:
+    found = []
+    for track in tracks:
+        features = coding.encode(track.frames, track.size)
+        for span in stretches(track.frames, LONGEST_BRIDGE):
+            if span.stop > track.first_target:
+                x = features[span]
+                found.append(
+                    Part(
+                        filled_forward(x), interpolated(x), max(track.first_target - span.start, 0)
+                    )
+                )
+    return found
+
+
+def longest_part(found: list[Part]) -> int:
+    return int(np.max([len(part.inputs) for part in found], initial=0))
