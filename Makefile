@@ -19,9 +19,11 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/units.py
 	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/forecasting.py
 
 benchmark-peers: .venv/installed .venv-peers/installed
 	$(BIN)/python benchmarks/accuracy.py --peers .venv-peers/bin/python
+	$(BIN)/python benchmarks/forecasting.py --peers .venv-peers/bin/python
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -101,6 +101,12 @@ def test_errors_follow_the_protocol_and_rank_the_models(fits, rng):
     assert max(errors["paper"], errors["hmm"], errors["linear"]) < 0.6 * errors["mean"]
 
 
+def test_the_result_does_not_depend_on_threads(rng):
+    frames = waves(rng, 200)
+    one, two = (SPRDM(9, n_jobs=n, random_state=0).fit(frames).forecast(frames) for n in (1, 2))
+    np.testing.assert_array_equal(one, two)
+
+
 def test_linear_is_ridge_regression(rng):
     train, validation = waves(rng, 200), waves(rng, 100)
     model = baselines.Linear(2, 3).fit(train, validation)

@@ -34,13 +34,13 @@ def forecast(
     run = fingerprint(recordings, (horizon, level, file_digest(saved) if saved else seed))
     with Output(out, FILES, run, overwrite).writing() as scratch:
         if not saved:
-            model.set_params(verbose=True).fit(recordings)
+            model.set_params(n_jobs=-1, verbose=True).fit(recordings)
         intervals = model.forecast_interval(recordings, horizon, level)
         channels = model.predictor_.coding.kinematics.channels
         tables = [_rows(*pair, channels) for pair in zip(recordings, intervals, strict=True)]
         write_table(pd.concat(tables), scratch / FILES[0])
         _backtest(model, recordings, horizon, refit=not saved).to_csv(scratch / FILES[1])
-        model.set_params(verbose=False).save(scratch / FILES[2])
+        model.set_params(n_jobs=None, verbose=False).save(scratch / FILES[2])
     print(f"Wrote {', '.join(FILES)} to {out}")
 
 

@@ -1,14 +1,16 @@
 """The default learner: the skip path plus kernel ridge regression, fitted jointly per horizon."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from typing import Any
 
 import numpy as np
-import scipy.linalg
-from scipy.special import softmax
 
 from kineme.dynamics import echo
 from kineme.dynamics.examples import Examples
+from kineme.dynamics.head import Head, moments
 from kineme.dynamics.interface import WARM_UP, Lesson, Part
 from kineme.dynamics.kernel_features import KernelFeatures
 from kineme.dynamics.memory import Remembering
@@ -17,12 +19,10 @@ from kineme.features.projection import Projection
 INPUTS, OUTPUTS = 32, 64
 """Leading components that the regression reads and predicts; the skip path covers all the rest."""
 SKETCH = 16
+LANDMARKS = 1200
 MOST_EXAMPLES = 10_000
-PENALTIES = (1, 10, 1000), (0.01, 0.1, 0.4, 1.5, 6, 30, 200, 2000), (0.1, 10, 1000)
-"""What is tried for each block of `KernelFeatures`."""
-USUAL_PENALTIES = 1000.0, 1.5, 1000.0
-PENALTY_SPREAD = 2.5
-"""The prior's standard deviation, in natural logarithms."""
+HEADS_AT_ONCE = 4
+"""Each holds a Gram matrix while it waits for a thread."""
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,14 @@ class _Design:
 
     @cached_property
     def features(self) -> np.ndarray:
-        return self.kernel(self.slots[:, echo.FIXED, :INPUTS], _age(self.examples.states)).astype(
-            float
-        )
+        leading = self.slots[:, echo.FIXED, :INPUTS]
+        return self.kernel(leading, _age(self.examples.states)).astype(float)
 
     @cached_property
+    def attention(self) -> np.ndarray:
+        seen = self.examples.states[:, -1]
+        return echo.attention(self.slots[:, :, :INPUTS], seen).astype(np.float32)
+
     def attention(self) -> np.ndarray:
         return echo.attention(self.slots[:, :, :INPUTS], self.examples.states[:, -1]).astype(
             np.float32
@@ -83,58 +86,30 @@ class _Design:
     def at(self, horizon: int) -> tuple[np.ndarray, np.ndarray]:
         """The features, and the skip path's (N, terms + 1, width) terms with the target last."""
         rows, targets = self.examples.at(horizon)
-        terms = echo.terms(self.slots, self.attention, horizon)[rows]
-        return self.features[rows], np.concatenate([terms, targets[:, None]], axis=1, dtype=float)
+        chosen = slice(len(rows)) if rows[-1] < len(rows) else rows  # a slice copies nothing
+        terms = echo.terms(self.slots[chosen], self.attention[chosen], horizon)
+        return self.features[chosen], np.concatenate([terms, targets[:, None]], axis=1, dtype=float)
 
+    def over_heads(
+        self, work: Callable[[Head, int], Any], horizons: Sequence[int], pool: Callable
+    ) -> Iterator[Any]:
+        """`work` on the head of each of these falling horizons."""
+        fixed = self.slots[:, echo.FIXED, :OUTPUTS]
+        priors = self.kernel.priors(min(fixed.shape[2], INPUTS))
+        grams = self.examples.products(self.features, self.features, horizons)
+        pulls = self.examples.products(self.features, fixed.reshape(len(fixed), -1), horizons)
 
-@dataclass(frozen=True)
-class _Head:
-    """One horizon's normal equations."""
+        def run(job: tuple[int, np.ndarray, np.ndarray]) -> Any:
+            horizon, gram, fixed_pull = job
+            features, terms = self.at(horizon)
+            changing = terms[:, len(echo.FIXED) :, :OUTPUTS].reshape(len(terms), -1)
+            pull = np.hstack([fixed_pull, features.T @ changing])
+            pull = pull.reshape(len(gram), -1, fixed.shape[2])
+            return work(Head(gram, pull, moments(terms), priors), horizon)
 
-    gram: np.ndarray  # (features, features)
-    pull: np.ndarray  # (features, terms + 1, outputs)
-    moments: np.ndarray  # (terms + 1, terms + 1)
-    priors: tuple[np.ndarray, ...]
-
-    def solve(self, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The weights and the skips, which are fitted to what the regression cannot explain."""
-        blocks = (penalty * prior for penalty, prior in zip(penalties, self.priors, strict=True))
-        precision = self.gram + scipy.linalg.block_diag(*blocks, 1e-3)
-        root = scipy.linalg.cholesky(precision, lower=True, overwrite_a=True, check_finite=False)
-        whitened = scipy.linalg.solve_triangular(
-            root, self.pull.reshape(len(root), -1), lower=True, check_finite=False
-        ).reshape(self.pull.shape)
-        left = self.moments - _moments(whitened)
-        ridge = 1e-7 * self.moments[-1, -1] + 1e-12
-        skips = np.linalg.solve(left[:-1, :-1] + ridge * np.eye(len(left) - 1), left[:-1, -1])
-        residual = np.append(-skips, 1) @ whitened
-        return scipy.linalg.solve_triangular(
-            root, residual, trans="T", lower=True, check_finite=False
-        ), skips
-
-    def tune(self, features: np.ndarray, terms: np.ndarray, horizon: int) -> np.ndarray:
-        """Penalties from held-out examples, one at a time, as posterior means around the usual.
-
-        Errors less than a horizon apart are much alike, so far horizons have little evidence.
-        """
-        evidence = 3 * len(features) / horizon
-
-        def error(penalties: np.ndarray) -> float:
-            weights, skips = self.solve(penalties)
-            residual = np.append(-skips, 1) @ terms
-            residual[:, : weights.shape[1]] -= features @ weights
-            return float(np.square(residual).sum()) + 1e-12
-
-        chosen = np.array(USUAL_PENALTIES)
-        for block, grid in enumerate(PENALTIES):
-            errors = np.array([error(np.where(np.arange(3) == block, x, chosen)) for x in grid])
-            surprise = np.square(np.log(np.divide(grid, chosen[block])) / PENALTY_SPREAD) / 2
-            chosen[block] = np.exp(softmax(-evidence * np.log(errors) - surprise) @ np.log(grid))
-        return chosen
-
-
-def _moments(terms: np.ndarray) -> np.ndarray:
-    return (terms @ terms.swapaxes(1, 2)).sum(axis=0)
+        jobs = zip(horizons, grams, pulls, strict=True)
+        while batch := list(islice(jobs, HEADS_AT_ONCE)):
+            yield from pool(run, batch)
 
 
 def _components(lesson: Lesson) -> tuple[np.ndarray, np.ndarray]:
@@ -142,9 +117,18 @@ def _components(lesson: Lesson) -> tuple[np.ndarray, np.ndarray]:
     targets = [part.targets for part in lesson.train]
     projection = Projection.fit(targets, targets[0].shape[1], OUTPUTS)
     axes, weight = projection.axes, projection.weight[:, None]
-    sketch = lesson.rng.normal(size=(len(axes), SKETCH * (len(axes) > OUTPUTS))) / np.sqrt(SKETCH)
+    width = SKETCH if axes.shape[1] == OUTPUTS else 0
+    sketch = lesson.rng.normal(size=(len(axes), width)) / np.sqrt(SKETCH)
     forward = weight * np.hstack([axes, sketch - axes @ (axes.T @ sketch)])
     return forward, np.divide(axes, weight, out=np.zeros_like(axes), where=weight > 0).T
+
+
+def _tuned_penalties(design: _Design, held_out: _Design, lesson: Lesson) -> np.ndarray:
+    """(H, 3). Nearby horizons want much the same, so a few are tuned and the rest interpolated."""
+    tuned = [lesson.longest >> j for j in range(0, lesson.longest.bit_length(), 2)]
+    found = design.over_heads(lambda head, h: head.tune(*held_out.at(h), h), tuned, lesson.pool)
+    every, known = np.log(np.arange(1, lesson.longest + 1)), np.log(tuned[::-1])
+    return np.exp([np.interp(every, known, x) for x in np.log(list(found))[::-1].T]).T
 
 
 def fit_blend(lesson: Lesson, earlier: Blend | None) -> Blend:
@@ -159,26 +143,16 @@ def fit_blend(lesson: Lesson, earlier: Blend | None) -> Blend:
 
     train = examples(lesson.train, MOST_EXAMPLES, 0)
     leading = echo.MEMORY.slots(train.states)[:, echo.FIXED, :INPUTS]
-    kernel = KernelFeatures.fit(leading, _age(train.states), lesson.rng)
-    design, priors = _Design(train, kernel), kernel.priors(leading.shape[2])
+    # The first fit only chooses penalties and measures errors, so a coarser one will do.
+    landmarks = LANDMARKS if earlier else LANDMARKS // 2
+    kernel = KernelFeatures.fit(leading, _age(train.states), landmarks, lesson.rng)
+    design, horizons = _Design(train, kernel), range(lesson.longest, 0, -1)
     if earlier is None:
         held_out = _Design(examples(lesson.validation, MOST_EXAMPLES // 4, WARM_UP), kernel)
-    horizons, heads, tuned_at = range(lesson.longest, 0, -1), [], np.inf
-    fixed = design.slots[:, echo.FIXED, : len(back)]
-    grams = train.products(design.features, design.features, horizons)
-    pulls = train.products(design.features, fixed.reshape(len(fixed), -1), horizons)
-    for horizon, gram, fixed_pull in zip(horizons, grams, pulls, strict=True):
-        features, terms = design.at(horizon)
-        changing = terms[:, len(echo.FIXED) :, : len(back)].reshape(len(terms), -1)
-        pull = np.hstack([fixed_pull, features.T @ changing]).reshape(len(gram), -1, len(back))
-        head = _Head(gram, pull, _moments(terms), priors)
-        if earlier is not None:
-            penalties = earlier.penalties[horizon - 1]
-        elif horizon <= 0.5 * tuned_at:  # nearby horizons want the same penalties
-            penalties, tuned_at = head.tune(*held_out.at(horizon), horizon), horizon
-        weights, skips = head.solve(penalties)
-        heads.append((np.float32(weights), skips, penalties))
-    to_inputs = forward[:, :INPUTS].astype(np.float32)
-    return Blend(
-        echo.MEMORY, to_inputs, back, kernel, *map(np.array, zip(*heads[::-1], strict=True))
-    )
+        penalties = _tuned_penalties(design, held_out, lesson)
+    else:
+        penalties = earlier.penalties
+    heads = design.over_heads(lambda head, h: head.solve(penalties[h - 1]), horizons, lesson.pool)
+    weights, skips = map(np.array, zip(*list(heads)[::-1], strict=True))
+    to_inputs, weights = forward[:, :INPUTS].astype(np.float32), weights.astype(np.float32)
+    return Blend(echo.MEMORY, to_inputs, back, kernel, weights, skips, penalties)

@@ -1,6 +1,6 @@
 """What every learner is given, and what it gives back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -24,6 +24,7 @@ class Lesson(NamedTuple):
     validation: list[Part]
     longest: int  # horizon
     rng: np.random.Generator
+    pool: Callable  # a parallel `map`
 
 
 class Dynamics(Protocol):

@@ -74,11 +74,13 @@ class KernelFeatures:
     linear: np.ndarray  # mixes of the fixed slots
 
     @classmethod
-    def fit(cls, slots: np.ndarray, age: np.ndarray, rng: np.random.Generator) -> Self:
+    def fit(
+        cls, slots: np.ndarray, age: np.ndarray, landmarks: int, rng: np.random.Generator
+    ) -> Self:
         """`slots` are the (N, fixed, d) leading components, and `age` is (N, 1), from 0 to 1."""
         rows = rng.permutation(len(slots))
         return cls(
-            Likeness.fit(slots, age, (_IN_CONTEXT, _MOTION), 0, rows[:1200]),
+            Likeness.fit(slots, age, (_IN_CONTEXT, _MOTION), 0, rows[:landmarks]),
             Likeness.fit(slots, age, (_LONG_PAST,), 1, rows[:64]),
             np.vstack([_unit(row[None], slots) for row in _LINEAR]).astype(np.float32),
         )

@@ -37,10 +37,15 @@ def columns(rotation: np.ndarray) -> np.ndarray:
 
 
 def from_columns(features: np.ndarray) -> np.ndarray:
-    """The rotation nearest to six numbers that need not be orthonormal."""
-    left, _, right = np.linalg.svd(features.reshape(-1, 3, 2), full_matrices=False)
-    pair = left @ right
-    return np.dstack([pair, np.cross(pair[:, :, 0], pair[:, :, 1])])
+    """A rotation from two columns that need not be orthonormal, by Gram-Schmidt."""
+
+    def unit(vectors: np.ndarray) -> np.ndarray:
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    # The nudge gives columns of zeros a direction.
+    first, second = (features.reshape(-1, 3, 2) + 1e-12 * np.eye(3, 2)).transpose(2, 0, 1)
+    third = unit(np.cross(first, second))
+    return np.dstack([unit(first), np.cross(third, unit(first)), third])
 
 
 def encode(degrees: np.ndarray, axes: str) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Between a recording's own channels and the centred features that a learner sees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -24,7 +24,10 @@ class Coding:
     @classmethod
     def fit(cls, recordings: list[Recording]) -> Self:
         first = recordings[0]
-        kinematics = Kinematics(first.channels, first.body or Body())
+        # A finger's angle is to be forecast as well as a hip's, so joints weigh the same.
+        body = first.body or Body()
+        body = replace(body, joints=tuple(replace(joint, reach=1.0) for joint in body.joints))
+        kinematics = Kinematics(first.channels, body)
         features = np.concatenate(
             [kinematics.encode(r, first.origin) for r in recordings], dtype=float
         )

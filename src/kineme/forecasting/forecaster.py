@@ -29,7 +29,7 @@ class Forecaster(Estimator):
 
     _saved = ("predictor_", "calibration_")
     max_horizon: int
-    n_jobs = None
+    n_jobs: int | None = None
     verbose = False
 
     def _learn(self, lesson: Lesson, earlier: Any) -> Dynamics:
@@ -54,20 +54,17 @@ class Forecaster(Estimator):
         else:
             held_out = _tracks(coding, as_recordings(validation))
             everything = tracks + held_out
-        lesson = Lesson(parts(tracks, coding), parts(held_out, coding), longest, rng)
-        if (
-            longest_part(lesson.train) < longest + SPARE_FRAMES
-            or longest_part(lesson.validation) <= longest
-        ):
+        taught, checked = parts(tracks, coding), parts(held_out, coding)
+        if longest_part(taught) < longest + SPARE_FRAMES or longest_part(checked) <= longest:
             raise max(recordings, key=len).fault(
                 f"is too short: a horizon of {longest} needs {(longest + SPARE_FRAMES) * 5 // 4} "
                 f"frames without a gap, and {longest + 1} in any validation data"
             )
-        with self._threads(), Progress("Fitting", 2, self.verbose) as progress:
-            first = self._learn(lesson, None)
+        with self._threads() as pool, Progress("Fitting", 2, self.verbose) as progress:
+            first = self._learn(Lesson(taught, checked, longest, rng, pool), None)
             calibration = Calibration.fit(Predictor(coding, first), held_out, longest)
             progress.advance()
-            final = self._learn(Lesson(parts(everything, coding), [], longest, rng), first)
+            final = self._learn(Lesson(parts(everything, coding), [], longest, rng, pool), first)
         self.predictor_, self.calibration_ = Predictor(coding, final), calibration
         return self
 

@@ -25,6 +25,7 @@ class SPRDM(Forecaster):
     operators : "blend", the default learners, or "paper", the logistic and affine ones
     state_size : the paper's hidden state (20 for motion capture, 50 for video)
     time_input : give the paper's update the time step too
+    n_jobs : threads across horizons, -1 for one per core; the result does not depend on it
     random_state : the seed
     verbose : show progress
     """
@@ -36,6 +37,7 @@ class SPRDM(Forecaster):
         operators: str = "blend",
         state_size: int = 20,
         time_input: bool = False,
+        n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
@@ -43,6 +45,7 @@ class SPRDM(Forecaster):
         self.operators = operators
         self.state_size = state_size
         self.time_input = time_input
+        self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
