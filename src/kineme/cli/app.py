@@ -1,5 +1,7 @@
 """The commands and their options. Each imports its work only when it runs."""
 
+import atexit
+import gc
 import os
 import warnings
 from collections.abc import Iterator
@@ -28,7 +30,10 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace other results in
 
 
 @app.callback()
-def _keep_compiled_code() -> None:
+def _start_quickly() -> None:
+    # The numerical libraries make millions of lasting objects, which are not worth collecting.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("kineme") / "jax"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 

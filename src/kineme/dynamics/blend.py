@@ -78,11 +78,6 @@ class _Design:
         seen = self.examples.states[:, -1]
         return echo.attention(self.slots[:, :, :INPUTS], seen).astype(np.float32)
 
-    def attention(self) -> np.ndarray:
-        return echo.attention(self.slots[:, :, :INPUTS], self.examples.states[:, -1]).astype(
-            np.float32
-        )
-
     def at(self, horizon: int) -> tuple[np.ndarray, np.ndarray]:
         """The features, and the skip path's (N, terms + 1, width) terms with the target last."""
         rows, targets = self.examples.at(horizon)
