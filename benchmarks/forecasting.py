@@ -76,7 +76,7 @@ def online(model, frames):
 
 
 def other_motion():
-    """Recordings that no forecasting constant was chosen on; the last one or two are the test."""
+    """Whole recordings with several activities each; the last one or two are the test."""
     for suite, stride, held_out in (
         ("exercise-57ch", 1, 1),
         ("cmu86-42ch", 1, 2),
