@@ -231,8 +231,8 @@ def test_impossible_requests_are_named(fits, ask, message):
 
 @pytest.mark.parametrize(
     "frames",
-    [np.ones((37, 2)), np.arange(37.0) ** 2, np.eye(37)],
-    ids=["still", "rising", "sparse"],
+    [np.ones((37, 2)), np.arange(37.0) ** 2, np.eye(37), np.arange(200.0)],
+    ids=["still", "rising", "sparse", "ramp"],
 )
-def test_the_least_data_that_is_allowed_gives_finite_intervals(frames):
+def test_degenerate_data_gives_finite_intervals(frames):
     assert np.isfinite(SPRDM(25, random_state=0).fit(frames).forecast_interval(frames)).all()

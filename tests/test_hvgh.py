@@ -130,6 +130,17 @@ def test_dropped_rows_keep_their_times(model, demo, rng):
     )
 
 
+def test_a_glitch_does_not_hide_the_rest():
+    recordings, units, _ = synthetic.unit_stream(3, n_channels=6)
+    recordings[0].frames[50, 2] = -9e9
+    assert (
+        hamming_error(
+            np.concatenate(units), np.concatenate(HVGH(random_state=0).fit_predict(recordings))
+        )
+        < 0.1
+    )
+
+
 def test_channels_in_small_units_count(demo, rng):
     frames = np.concatenate([r.frames for r in demo.recordings])
     mixed = np.hstack(

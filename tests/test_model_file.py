@@ -1,5 +1,6 @@
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -64,3 +65,11 @@ def test_foreign_content_is_refused(path, change, message):
     rewrite(path, change)
     with pytest.raises(KinemeError, match=message):
         kineme.load(path)
+
+
+@pytest.mark.parametrize("name", ["hvgh-1", "gphsmm-1", "sprdm-1"])
+def test_files_of_released_formats_give_the_same_answers(name):
+    folder = Path(__file__).with_name("released")
+    with np.load(folder / "expected.npz") as expected:
+        found = kineme.load(folder / f"{name}.kineme").predict(expected["frames"])
+        np.testing.assert_allclose(found, expected[name], atol=1e-3)

@@ -61,7 +61,10 @@ class Likeness:
 
     def prior(self) -> np.ndarray:
         """(M, M) the precision of the weights."""
-        among = self._kernel(self.landmarks.swapaxes(1, 2).astype(float))
+        exact = self.landmarks.astype(float)
+        among = Likeness(self.views, exact, np.square(exact).sum(axis=1, keepdims=True))._kernel(
+            exact.swapaxes(1, 2)
+        )
         return among + 1e-4 * np.eye(len(among))
 
 

@@ -6,8 +6,10 @@ from typing import Self
 
 import numpy as np
 import scipy.linalg
+from scipy.ndimage import binary_opening
 from sklearn.utils.extmath import randomized_svd
 
+GLITCH_RANGES = 20
 LEAST_WEIGHT = 0.3
 SENSOR_GAP = 10
 """Channels belong to different sensors if no spread falls in a gap of this ratio between them."""
@@ -20,6 +22,7 @@ IMPUTATION_STEPS = 10
 class Projection:
     """Maps features to principal components whose variances sum to at most 1."""
 
+    limits: np.ndarray  # (2, F) a lone value outside these is a glitch
     mean: np.ndarray  # (F,)
     weight: np.ndarray  # (F,) zero for a feature that never changed
     axes: np.ndarray  # (F, N) orthonormal
@@ -30,6 +33,8 @@ class Projection:
     def fit(cls, features: Sequence[np.ndarray], unknown_units: int, most: int | None) -> Self:
         """The first `unknown_units` features may each be in a unit of its own."""
         step = -(-sum(x.size for x in features) // SAMPLE_VALUES)
+        limits = _limits(np.concatenate([x[::step] for x in features], dtype=float))
+        features = [_without_glitches(x, limits) for x in features]
         sample = np.concatenate([x[::step] for x in features], dtype=float)
         change = np.concatenate([x[1::step] - x[:-1:step] for x in features], dtype=float)
         mean = column_means(sample)
@@ -40,7 +45,7 @@ class Projection:
         scaled = np.nan_to_num(sample, copy=False) * weight
         count = min(most or len(mean), int(np.count_nonzero(weight)) or 1, len(scaled))
         variance, axes = _principal_axes(scaled, count)
-        return cls(mean, weight, axes, np.maximum(variance, 1e-12))
+        return cls(limits, mean, weight, axes, np.maximum(variance, 1e-12))
 
     def standardised(self) -> Self:
         """With a mean variance of 1 per feature, in place of a total of 1."""
@@ -48,7 +53,7 @@ class Projection:
 
     def encode(self, features: np.ndarray) -> np.ndarray:
         """(T, N). Missing values are inferred from the rest of their frame, if any."""
-        scaled = (features - self.mean) * self.weight
+        scaled = (_without_glitches(features, self.limits) - self.mean) * self.weight
         components = scaled @ self.axes
         if len(rows := np.flatnonzero(np.isnan(components[:, 0]))):
             components[rows] = self._from_observed(scaled[rows])
@@ -73,6 +78,24 @@ class Projection:
 
     def decode(self, components: np.ndarray) -> np.ndarray:
         return components / self.gain @ self.axes.T * _reciprocal(self.weight) + self.mean
+
+
+def _limits(sample: np.ndarray) -> np.ndarray:
+    """Far outside the middle 98% of each feature."""
+    ordered = np.sort(sample[:: len(sample) // 5000 + 1], axis=0)
+    count = (~np.isnan(ordered)).sum(axis=0)
+    tail = np.minimum(count // 100 + 1, count // 2)
+    low, high = np.take_along_axis(ordered, np.stack([tail, count - 1 - tail]), axis=0)
+    slack = GLITCH_RANGES * (high - low)
+    return np.where(slack > 0, [low - slack, high + slack], [[-np.inf], [np.inf]])
+
+
+def _without_glitches(features: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """One wild value would set the scale of all the rest. A movement lasts more than two frames."""
+    outside = (features < limits[0]) | (features > limits[1])
+    if not outside.any():
+        return features
+    return np.where(outside & ~binary_opening(outside, np.ones((3, 1))), np.nan, features)
 
 
 def _weights(spread: np.ndarray, squared_change: np.ndarray, unknown_units: int) -> np.ndarray:

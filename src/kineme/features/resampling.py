@@ -49,3 +49,9 @@ def interpolated(values: np.ndarray) -> np.ndarray:
     for d in np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)):
         filled[:, d] = np.interp(time, time[~missing[:, d]], values[~missing[:, d], d])
     return filled
+
+
+def closed_up(values: np.ndarray, longest_bridge: int = 10) -> np.ndarray:
+    """With nothing missing: short gaps are interpolated, and long ones cut out."""
+    parts = [interpolated(values[span]) for span in stretches(values, longest_bridge)]
+    return np.concatenate([values[:0], *parts])

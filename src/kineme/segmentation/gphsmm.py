@@ -9,7 +9,7 @@ import numpy as np
 from kineme.errors import KinemeError, require_count, require_positive
 from kineme.estimator import Estimator
 from kineme.features.projection import column_means
-from kineme.features.resampling import stretches
+from kineme.features.resampling import closed_up, stretches
 from kineme.inference import units
 from kineme.inference.hdp import HDP
 from kineme.inference.segments import Segments, Stretches
@@ -119,6 +119,8 @@ class GPHSMM(Estimator):
             require_count(name, getattr(self, name))
         for name in ("mean_length", "noise", "gamma", "eta"):
             require_positive(name, getattr(self, name))
+        if None in (self.n_sweeps, self.gamma, self.eta):
+            raise KinemeError("n_sweeps, gamma and eta must be numbers, not None")
         given = [x for x in (self.min_length, self.mean_length, self.max_length) if x is not None]
         if given != sorted(given) or max(given, default=0) > LONGEST_SEGMENT:
             raise KinemeError(
@@ -139,7 +141,9 @@ class GPHSMM(Estimator):
         elif self.min_length and self.max_length:
             length = (low * high) ** 0.5
         else:
-            length = float(np.clip(time_scales(Stretches.of(frames)).unit, low, high))
+            length = float(
+                np.clip(time_scales(Stretches.of([closed_up(x) for x in frames])).unit, low, high)
+            )
         sampler = units.Sampler.around(length)
         return replace(
             sampler,

@@ -8,7 +8,7 @@ import numpy as np
 
 from kineme.activities.model import Activities, fit_activities
 from kineme.errors import KinemeError
-from kineme.features.resampling import resample, stretches
+from kineme.features.resampling import closed_up, resample, stretches
 from kineme.inference import units
 from kineme.inference.chain import Map
 from kineme.inference.hdp import HDP
@@ -58,7 +58,7 @@ class Training:
         """In frames at `fps`, from the leading components."""
         pairs = zip(self.components, self.rates, strict=True)
         common = [resample(x[:, :8], rate / self.fps) for x, rate in pairs]
-        return time_scales(Stretches.of([x[~np.isnan(x[:, 0])] for x in common]))
+        return time_scales(Stretches.of([closed_up(x) for x in common]))
 
     @cached_property
     def unit_seconds(self) -> float:
