@@ -70,7 +70,7 @@ def experiment(subject, axes):
     print(f"\nsubject {subject}, {len(set(data.truth))} activities\n{means[shown].round(2)}")
 
     means[list(SHARES)].T.plot(
-        ax=axes[0], xlabel="tolerance / length", ylabel="F", colormap="tab20", legend=subject == 13
+        ax=axes[0], xlabel="tolerance / length", ylabel="F", colormap="tab20", legend=False
     )
     for ax, name in zip(axes[1:], ("VAE + HDP-GP-HSMM", "HVGH.paper()"), strict=True):
         colours = np.unique(data.truth, return_inverse=True)[1]
@@ -83,5 +83,6 @@ if __name__ == "__main__":
     figure, grid = plt.subplots(2, 3, figsize=(16, 10), layout="constrained")
     for subject, axes in zip((13, 14), grid, strict=True):
         experiment(subject, axes)
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
     RESULTS.mkdir(exist_ok=True)
     figure.savefig(RESULTS / "hvgh_paper.png", dpi=90)
