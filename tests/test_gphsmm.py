@@ -50,6 +50,18 @@ def test_noise_is_learned_unless_given(fitted):
     assert (list(given.noise_), given.kernel_) == ([0.1] * 3, (1, 1, 0, 16))
 
 
+def test_curves_and_transitions_are_those_of_the_data(fitted):
+    model, frames, _ = fitted
+    found = model.segment(frames)
+    for start in found.starts[1:6]:
+        assert (
+            np.abs(model.curves_[found.units[start]][:15] - frames[start : start + 15]).mean() < 0.3
+        )
+    order, counts = found.units[found.starts], np.zeros((5, 5))
+    np.add.at(counts, (order[:-1], order[1:]), 1)
+    np.testing.assert_allclose(model.transitions_, counts / counts.sum(axis=1)[:, None], atol=0.08)
+
+
 def test_probabilities_agree_with_the_best_path(fitted):
     model, frames, _ = fitted
     probabilities = model.predict_proba(frames)

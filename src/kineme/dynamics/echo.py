@@ -16,7 +16,6 @@ THRESHOLD, SOFTNESS = 0.6, 0.1
 MEMORY = Memory(len(PERIODS) + WINDOW, (4, 16, 64))
 
 FIXED = np.append(LAGS, MEMORY.depth + np.arange(len(MEMORY.spans)))
-N_TERMS = len(FIXED) + 3
 _NOW = np.arange(WINDOW)[:, None]
 _THEN = _NOW + PERIODS
 
@@ -52,5 +51,5 @@ def echoes(weights: np.ndarray, horizon: int) -> np.ndarray:
 
 
 def terms(slots: np.ndarray, weights: np.ndarray, horizon: int) -> np.ndarray:
-    """(N, N_TERMS, F)."""
+    """(N, terms, F): the fixed slots, then the three echoes."""
     return np.concatenate([slots[:, FIXED], echoes(weights, horizon) @ slots], axis=1)

@@ -32,11 +32,13 @@ class Calibration:
 
     @classmethod
     def fit(cls, predictor: Predictor, tracks: list[Track], longest: int) -> Self:
-        usual = column_means(np.concatenate([_change(predictor, track) for track in tracks]))
-        scores = []
-        for track, rows, errors in predictor.residuals(tracks, np.arange(1, longest + 1), ORIGINS):
-            liveliness = _liveliness(_change(predictor, track), usual)[rows, None]
-            scores.append(np.abs(errors / liveliness, dtype=np.float32))
+        changes = [_change(predictor, track) for track in tracks]
+        usual = column_means(np.concatenate(changes))
+        liveliness = [_liveliness(change, usual) for change in changes]
+        scores = [
+            np.abs(errors / liveliness[i][rows, None], dtype=np.float32)
+            for i, rows, errors in predictor.residuals(tracks, np.arange(1, longest + 1), ORIGINS)
+        ]
         ordered = np.sort(np.concatenate(scores), axis=0)
         count = (~np.isnan(ordered)).sum(axis=0)
         ranks = np.clip(

@@ -53,17 +53,17 @@ class Predictor:
 
     def residuals(
         self, tracks: list[Track], horizons: np.ndarray, most: int
-    ) -> Iterator[tuple[Track, np.ndarray, np.ndarray]]:
-        """From about `most` origins in all, chunks of rows with their (rows, horizons, D) errors.
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """From about `most` origins: a track's index, some rows, and (rows, horizons, D) errors.
 
         An error is NaN where there is no frame to judge it by.
         """
         longest = int(horizons.max())
         origins = [origin_range(len(x.frames), x.first_target, longest, WARM_UP) for x in tracks]
-        for track, rows in zip(tracks, spread(origins, most), strict=True):
+        for i, (track, rows) in enumerate(zip(tracks, spread(origins, most), strict=True)):
             for chunk, predicted in self.forecasts(track, rows, horizons) if len(rows) else ():
                 times = chunk[:, None] + horizons
                 judged = (times >= track.first_target) & (times < len(track.frames))
                 actual = track.frames[np.minimum(times, len(track.frames) - 1)]
                 errors = self.coding.kinematics.difference(actual, predicted)
-                yield track, chunk, np.where(judged[..., None], errors, np.nan)
+                yield i, chunk, np.where(judged[..., None], errors, np.nan)

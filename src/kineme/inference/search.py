@@ -1,6 +1,7 @@
 """Find a good mode of the posterior, with its number of classes, noise and kernel."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -120,7 +121,7 @@ class Search:
                 return moved
         # A move that falls short as it stands may pay once the boundaries have adapted to it.
         candidates = (proposal.segments.compacted() for proposal in ranked)
-        allowed = [each for each in candidates if each.n_classes <= most][:TRIALS]
+        allowed = islice((each for each in candidates if each.n_classes <= most), TRIALS)
         score = model.log_joint(self.data, segments)
         trials = (self._resegment(model, self._resegment(model, each)) for each in allowed)
         return next((x for x in trials if model.log_joint(self.data, x) > score + 1), None)

@@ -170,8 +170,7 @@ class GPHSMM(Estimator):
 
     def predict(self, data: Any) -> Any:
         """(T,) the class of each frame on the most probable path, -1 in long gaps."""
-        found = self.segment(data)
-        return [each.units for each in found] if isinstance(found, list) else found.units
+        return in_kind(data, [found.units for found in self.segment(as_recordings(data))])
 
     def fit_predict(self, data: Any, y: None = None) -> Any:
         return self.fit(data).labels_

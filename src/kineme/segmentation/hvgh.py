@@ -9,7 +9,7 @@ from kineme.estimator import Estimator
 from kineme.features import clock
 from kineme.features.kinematics import Kinematics
 from kineme.features.projection import Projection
-from kineme.features.resampling import resample, stretches
+from kineme.features.resampling import bins, resample, stretches
 from kineme.inputs import as_recordings, in_kind
 from kineme.progress import Progress
 from kineme.recording import Body, Recording
@@ -185,9 +185,7 @@ class HVGH(Estimator):
         require_count("n_frames", n_frames)
         stride, rng = self.levels_.unit_fps / self.fps_, np.random.default_rng(random_state)
         latent, segments = self.levels_.units.untempered.simulate(int(n_frames * stride) + 2, rng)
-        labels = segments.per_frame(segments.label)[
-            ((np.arange(n_frames) + 0.5) * stride).astype(int)
-        ]
+        labels = segments.per_frame(segments.label)[bins(n_frames, 1 / stride, len(latent))]
         return self.inverse_transform(resample(latent, stride)[:n_frames]), labels
 
     @property
