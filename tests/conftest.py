@@ -2,8 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import kineme
+from kineme.cli.app import app
 
 
 @pytest.fixture
@@ -27,3 +29,20 @@ def demo():
 @pytest.fixture(scope="session")
 def model(demo):
     return kineme.HVGH(random_state=0).fit(demo.recordings)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="take.csv"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """The command, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return lambda command: CliRunner().invoke(app, command.split(), catch_exceptions=False)

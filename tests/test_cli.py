@@ -5,13 +5,6 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
-
-from kineme.cli.app import app
-
-
-def run(command):
-    return CliRunner().invoke(app, command.split(), catch_exceptions=False)
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +16,7 @@ def folder(tmp_path, monkeypatch, demo):
     return tmp_path
 
 
-def test_demo_prints_its_score(folder):
+def test_demo_prints_its_score(run, folder):
     result = run("demo --out shown")
     errors = [float(x) for x in re.findall(r"Hamming error ([\d.]+)", result.stdout)]
     assert len(errors) == 2
@@ -31,7 +24,7 @@ def test_demo_prints_its_score(folder):
     assert (folder / "shown" / "model.kineme").is_file()
 
 
-def test_segment_then_score_then_reuse_the_model(folder, demo):
+def test_segment_then_score_then_reuse_the_model(run, folder, demo):
     assert run("segment =1+1.csv --fps 30 --out first").exit_code == 0
     text = (folder / "first/segments.csv").read_text()
     assert text.startswith("recording,start_frame,end_frame,start_s,end_s,unit,activity\n'=1+1,0,")
@@ -53,7 +46,7 @@ def test_segment_then_score_then_reuse_the_model(folder, demo):
     assert (folder / "second/segments.csv").read_text() == text
 
 
-def test_results_are_replaced_only_by_themselves(folder):
+def test_results_are_replaced_only_by_themselves(run, folder):
     command, result = "segment =1+1.csv --fps 30 --out out", folder / "out/segments.csv"
     assert [
         run(command).exit_code,
@@ -78,7 +71,7 @@ def test_results_are_replaced_only_by_themselves(folder):
         ("=1+1.csv --model short.csv", "short.csv: is damaged or not a kineme model"),
     ],
 )
-def test_a_fault_is_one_line_and_writes_nothing(folder, arguments, message):
+def test_a_fault_is_one_line_and_writes_nothing(run, folder, arguments, message):
     (folder / "short.csv").write_text("a,b\n1.5,2.5\n0.5,1.5\n")
     result = run(f"segment {arguments} --out deep/out")
     assert (result.exit_code, len(result.stderr.splitlines())) == (1, 1)
@@ -86,7 +79,7 @@ def test_a_fault_is_one_line_and_writes_nothing(folder, arguments, message):
     assert not (folder / "deep").exists()
 
 
-def test_inspect_says_what_was_left_out(folder):
+def test_inspect_says_what_was_left_out(run, folder):
     (folder / "imu.csv").write_text("time,x,note\n0,1.5,a\n0.02,,b\n0.04,0.5,c\n0.06,2,d\n")
     shown = run("inspect imu.csv").stdout
     assert all(x in shown for x in ("4 frames at 50 fps", "25.0%", "left out column 'note': text"))
@@ -109,7 +102,7 @@ def test_heavy_imports_wait_until_they_are_needed(model, code, heavy):
     )
 
 
-def test_forecast_writes_intervals_in_the_inputs_units(folder):
+def test_forecast_writes_intervals_in_the_inputs_units(run, folder):
     time = np.arange(310)
     table = pd.DataFrame(
         {"time": time / 50, "@x": 1000 + 50 * np.sin(time / 3), "y": np.cos(time / 5) / 1e4}

@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 from scipy.stats import norm
 
+from kineme.body import Body, Joint
 from kineme.features import rotations
 from kineme.features.kinematics import Kinematics
 from kineme.features.projection import Projection
@@ -14,7 +15,7 @@ from kineme.inference.segments import Stretches
 from kineme.inference.timescale import time_scales
 from kineme.networks.vae import VAE, Batch, Network
 from kineme.networks.vae_training import train
-from kineme.recording import Body, Joint, Recording
+from kineme.recording import Recording
 
 
 @pytest.mark.parametrize("axes", ["xyz", "ZXY", "yxz", "xz", "ZY", "y"])
@@ -66,7 +67,7 @@ def test_projection_infers_missing_values_and_keeps_constants(rng):
     frames = np.column_stack(
         [rng.normal(size=(500, 3)) @ rng.normal(size=(3, 30)), np.full(500, 0.1)]
     )
-    projection = Projection.fit([frames], 31, 8)
+    projection = Projection.fit([frames], True, 8)
     holed = np.where(rng.random(frames.shape) < 0.3, np.nan, frames)
     np.testing.assert_allclose(projection.decode(projection.encode(holed)), frames, atol=0.05)
 

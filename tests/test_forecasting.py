@@ -7,9 +7,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 import kineme
 from kineme import SPRDM, KinemeError, Recording, baselines
+from kineme.body import Body, Joint
 from kineme.dynamics.hmm import HMM, _smooth
 from kineme.networks.operators import Affine, project
-from kineme.recording import Body, Joint
 
 LONGEST = 6
 MODELS = {

@@ -1,25 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from samples import AMC, ASF, vicon
 
 import kineme
 from kineme import KinemeError, KinemeWarning
+from kineme.spool import is_mapped
 
 VALUES = np.round(np.random.default_rng(0).normal(size=(120, 3)), 4)
 TABLE = pd.DataFrame(VALUES, columns=["a", "b", "c"])
 TIMED = TABLE.assign(time=np.round(np.arange(120) / 60, 3))[["time", "a", "b", "c"]]
 CLEAN = TIMED.to_csv(index=False, lineterminator="\n")
 DATES = pd.Timestamp("2024-02-01 23:59:59") + pd.to_timedelta(TIMED.time, unit="s")
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, name="take.csv"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / name
-
-    return save
 
 
 RESAVED = {
@@ -151,27 +143,6 @@ def test_numpy_files(tmp_path):
         kineme.read(tmp_path / "c.npy")
 
 
-ASF = """:root
- order TX TY TZ RX RY RZ
-:bonedata
- begin
-  name thigh
-  length 3
-  dof rz rx
- end
- begin
-  name shin
-  length 1
-  dof rx
- end
-:hierarchy
- begin
-  root thigh
-  thigh shin
- end
-"""
-AMC = "# a comment\n:DEGREES\n1\nroot 1 2 3 4 5 6\nthigh 7 8\nshin 9\n"
-AMC += "2\nroot 0 2 0 0 0 0\nthigh 1e-3 -2\nshin 3\n"
 POSES = [[1, 2, 3, 4, 5, 6, 7, 8, 9], [0, 2, 0, 0, 0, 0, 1e-3, -2, 3]]
 
 
@@ -195,28 +166,24 @@ def test_amc_with_and_without_its_skeleton(saved, text):
     ]
 
 
+@pytest.mark.parametrize("block", [500, 2**22])
+@pytest.mark.parametrize("swapped", [None, 70])
+def test_long_files_read_the_same_in_any_blocks(saved, monkeypatch, block, swapped):
+    monkeypatch.setattr("kineme.io.source.BLOCK", block)
+    monkeypatch.setattr("kineme.spool.HELD_BYTES", block)
+    monkeypatch.setattr("kineme.spool.BLOCK_VALUES", block)
+    frames = [
+        [f"a {x}", f"b {y}", f"c {z}"][:: -1 if i == swapped else 1]
+        for i, (x, y, z) in enumerate(VALUES)
+    ]
+    text = "".join("\n".join([str(i + 1), *frame, ""]) for i, frame in enumerate(frames))
+    wide = np.tile(VALUES, 4)
+    found = kineme.read_all([saved(text, "x.amc"), saved(CLEAN), saved(vicon(wide), "v.csv")])
+    for recording, expected in zip(found, [VALUES, VALUES, wide], strict=True):
+        np.testing.assert_allclose(recording.frames, expected)
+        assert is_mapped(recording.frames) == (block == 500)
+
+
 def test_a_cut_off_amc_keeps_its_complete_frames(saved):
     with pytest.warns(KinemeWarning, match="cut short"):
         assert kineme.read(saved(AMC + "3\nroot 1 2", "a.amc")).frames.tolist() == POSES
-
-
-@pytest.mark.filterwarnings("ignore::kineme.KinemeWarning")
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [("x.csv", CLEAN[:300]), ("x.amc", AMC), ("x.asf", ASF)],
-    ids=["csv", "amc", "asf"],
-)
-def test_mangled_files_are_read_or_refused(saved, rng, name, text):
-    motion, outcomes = saved(AMC, "x.amc"), set()
-    for _ in range(300):
-        letters = list(text)
-        for at in rng.integers(len(letters), size=rng.integers(1, 12)):
-            letters[at] = rng.choice(
-                ["", "\n", ",", '"', " ", "-", "x", "9e999", ":", "\0", ";", "#"]
-            )
-        path = saved("".join(letters), name)
-        try:
-            outcomes.add(bool(kineme.read_all(motion if name == "x.asf" else path)))
-        except KinemeError:
-            outcomes.add(False)
-    assert outcomes == {True, False}

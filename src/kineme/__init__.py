@@ -9,8 +9,10 @@ if TYPE_CHECKING:
     from kineme.forecasting import baselines
     from kineme.forecasting.backtest import backtest
     from kineme.forecasting.sprdm import SPRDM
+    from kineme.io.labels import read_labels
     from kineme.io.models import load
     from kineme.io.reading import read, read_all
+    from kineme.io.writing import write
     from kineme.recording import Recording
     from kineme.segmentation.gphsmm import GPHSMM
     from kineme.segmentation.hvgh import HVGH
@@ -32,7 +34,9 @@ __all__ = [
     "metrics",
     "read",
     "read_all",
+    "read_labels",
     "synthetic",
+    "write",
 ]
 
 # Names load on first use, so that `kineme --help` does not wait for the numerical libraries.
@@ -49,6 +53,8 @@ _HOMES = {
     "load": "io.models",
     "read": "io.reading",
     "read_all": "io.reading",
+    "read_labels": "io.labels",
+    "write": "io.writing",
 }
 _MODULES = {"baselines": "forecasting.baselines", "metrics": "metrics", "synthetic": "synthetic"}
 

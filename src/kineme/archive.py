@@ -13,7 +13,7 @@ import numpy as np
 from kineme.atomic import staging
 from kineme.errors import KinemeError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "kineme.json"
 
 
@@ -34,21 +34,22 @@ def write(path: Path, content: Any) -> None:
         raise KinemeError(f"{path}: cannot be written ({error.strerror})") from error
 
 
-def read(path: Path, types: Iterable[type], build: Callable[[Any], Any]) -> Any:
-    """`build` of what `write` stored. Only the dataclasses in `types` can be made."""
+def read(path: Path, types: Iterable[type], build: Callable[[Any, int], Any]) -> Any:
+    """`build` of what `write` stored, and its version. Only the `types` can be made."""
     try:
         with zipfile.ZipFile(path) as archive:
             if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
                 raise ValueError("it is compressed")
             manifest = json.loads(archive.read(MANIFEST))
-            if (version := manifest["format_version"]) == FORMAT_VERSION:
-                return build(_decode(manifest["content"], archive, {t.__name__: t for t in types}))
+            if (version := manifest["format_version"]) in range(1, FORMAT_VERSION + 1):
+                known = {kind.__name__: kind for kind in types}
+                return build(_decode(manifest["content"], archive, known), version)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise KinemeError(f"{path}: cannot be read ({error.strerror})") from error
     except Exception as error:
         raise KinemeError(f"{path}: is damaged or not a kineme model ({error})") from error
     raise KinemeError(
-        f"{path}: has format version {version}, and this kineme reads version {FORMAT_VERSION}; "
+        f"{path}: has format version {version}, and this kineme reads up to {FORMAT_VERSION}; "
         "upgrade kineme"
     )
 

@@ -1,7 +1,9 @@
 """The faults that kineme reports to its users, and checks that raise them."""
 
 import math
+from importlib import import_module
 from numbers import Integral, Real
+from typing import Any
 
 
 class KinemeError(ValueError):
@@ -22,3 +24,11 @@ def require_positive(name: str, value: object) -> None:
     """Accept None, or a finite number above zero."""
     if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
         raise KinemeError(f"{name} must be a number above 0, not {value!r}")
+
+
+def optional(module: str, package: str, purpose: object) -> Any:
+    """Import a library that is not installed by default, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise KinemeError(f"{purpose}: needs a library; run `pip install {package}`") from error

@@ -1,6 +1,5 @@
 """What estimators accept: a recording, an array or a data frame, or several of them."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from kineme.errors import KinemeError
 from kineme.recording import Recording
 from kineme.tables.columns import recordings_from_table
+from kineme.tables.keypoints import Poses
 
 
 def is_collection(data: Any) -> bool:
@@ -33,7 +33,7 @@ def as_recordings(data: Any, fps: float | None = None) -> list[Recording]:
     if not items:
         raise KinemeError("no recordings were given")
     recordings = [_as_recording(item, f"recording_{i}") for i, item in enumerate(items)]
-    return [replace(r, fps=fps) if r.fps is None and fps is not None else r for r in recordings]
+    return [r.changed(fps=fps) if r.fps is None and fps is not None else r for r in recordings]
 
 
 def _as_recording(item: Any, name: str) -> Recording:
@@ -41,7 +41,9 @@ def _as_recording(item: Any, name: str) -> Recording:
         return item
     if not isinstance(item, pd.DataFrame):
         return Recording(item, name=name)
+    if poses := Poses.of_table(item, name):
+        return poses.recordings(together=True)[0]
     first, *others = recordings_from_table(item, name)
     if others:
-        raise first.fault("its time starts again; pass each episode as a recording of its own")
+        raise first.fault("its time starts again; pass it through kineme.read_all for its episodes")
     return first

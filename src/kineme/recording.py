@@ -1,38 +1,20 @@
 """The one data type that readers produce and estimators consume."""
 
+import copy
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from typing import Any
 
 import numpy as np
 
+from kineme import spool
+from kineme.body import Body
 from kineme.errors import KinemeError, require_positive
 
 LARGEST_VALUE = 1e15
 """Squares of larger values overflow the single-precision kernels."""
-
-
-@dataclass(frozen=True)
-class Joint:
-    """Channels that hold the Euler angles of one rotation, in degrees.
-
-    `axes` has one letter per channel, in the order of rotation: lower case about fixed axes, upper
-    case about moving ones, as in SciPy. `reach` is the share of the body's size that it swings.
-    """
-
-    channels: tuple[str, ...]
-    axes: str
-    reach: float = 1.0
-
-
-@dataclass(frozen=True)
-class Body:
-    """What a recording's channels mean, where the format says so. The y axis points up."""
-
-    joints: tuple[Joint, ...] = ()
-    root: Joint | None = None  # the whole body's orientation in the room
-    position: tuple[str, ...] = ()  # the root's x, y and z
-    size: float = 1.0  # in the units of `position`
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +27,11 @@ class Recording:
     fps : frames per second, or None when unknown
     channels : D names, numbered from "0" when there are none
     name : identifies the recording in results
-    body : which channels are joint rotations, if that is known
+    body : which channels are rotations, points or pixels, where the format says so
     source : the file that it came from
     notes : what the reader assumed or left out
     times : (T,) seconds from the first frame, only where frames are unevenly spaced
+    chosen : the patterns given to `only`, which a model fitted to it applies to new recordings
     """
 
     frames: np.ndarray = field(repr=False)
@@ -59,6 +42,7 @@ class Recording:
     source: str = ""
     notes: tuple[str, ...] = ()
     times: np.ndarray | None = field(default=None, repr=False)
+    chosen: tuple[str, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         frames = self._numbers()
@@ -101,6 +85,45 @@ class Recording:
 
     def fault(self, cause: str) -> KinemeError:
         return KinemeError(f"{self.origin}: {cause}")
+
+    def seconds(self) -> np.ndarray:
+        """(T,) when each frame begins; NaN if the frame rate is unknown."""
+        return np.arange(len(self)) / (self.fps or np.nan) if self.times is None else self.times
+
+    def changed(self, **fields: Any) -> "Recording":
+        """Like `dataclasses.replace`, without going through the frames to check them again."""
+        other = copy.copy(self)
+        vars(other).update(fields)
+        return other
+
+    def part(self, start: int, stop: int | None, step: int = 1) -> "Recording":
+        """A view of some of its frames."""
+        rows = slice(start, stop, step)
+        times = None if self.times is None else self.times[rows] - self.times[start]
+        return self.changed(frames=self.frames[rows], times=times, fps=self.fps and self.fps / step)
+
+    def only(self, *patterns: str) -> "Recording":
+        """The channels that match any of some shell patterns, less those matching a "!pattern"."""
+
+        def matching(pattern: str) -> set[str]:
+            return {x for x in self.channels if x == pattern or fnmatchcase(x, pattern)}
+
+        wanted = {x: matching(x) for x in patterns if not x.startswith("!")}
+        kept = set.union(*wanted.values()) if wanted else set(self.channels)
+        kept = kept.difference(*(matching(x[1:]) for x in patterns if x.startswith("!")))
+        if (unmatched := [x for x, names in wanted.items() if not names]) or not kept:
+            raise self.fault(
+                f"no channel is chosen by {listing(unmatched or patterns)}; "
+                f"it has {listing(self.channels)}"
+            )
+        columns = [i for i, name in enumerate(self.channels) if name in kept]
+        return replace(
+            self,
+            frames=spool.columns(self.frames, columns),
+            channels=tuple(self.channels[i] for i in columns),
+            body=self.body and self.body.within(kept),
+            chosen=patterns,
+        )
 
     def select(self, channels: tuple[str, ...], owner: str) -> np.ndarray:
         """The frames with `owner`'s channels, matched by name, or by order if either has none."""

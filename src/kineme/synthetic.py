@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kineme.recording import Body, Joint, Recording
+from kineme.body import Body, Joint
+from kineme.recording import Recording
 
 FPS = 30.0
 _TRUNK = ["pelvis", "waist", "spine", "chest", "neck", "head"]

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from platformdirs import user_cache_path
@@ -25,6 +25,14 @@ app = typer.Typer(
 
 Files = Annotated[list[Path], Argument(help="Recordings: files, folders or quoted patterns.")]
 Fps = Annotated[float | None, Option(help="Frames per second, in place of what the files say.")]
+Channels = Annotated[
+    list[str] | None, Option(help="Keep the channels that match, as in 'Left*'; '!*_z' drops some.")
+]
+Confidence = Annotated[float | None, Option(help="Tracked points below this are missing.")]
+Together = Annotated[
+    bool, Option("--together", help="Model a file's animals as one, with their relations.")
+]
+Tier = Annotated[str | None, Option(help="The ELAN tier or BORIS subject to take labels from.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace other results in the folder.")]
 
@@ -49,6 +57,19 @@ def _plain_messages() -> Iterator[None]:
             raise typer.Exit(1) from error
 
 
+def _read(
+    files: list[Path],
+    fps: float | None,
+    channels: list[str] | None,
+    min_confidence: float | None,
+    together: bool,
+) -> list[Any]:
+    from kineme.io.reading import read_all
+
+    options = {"min_confidence": min_confidence, "together": together}
+    return read_all(files, fps, True, channels=channels or (), **options)  # type: ignore[arg-type]
+
+
 @app.command()
 def demo(
     out: Annotated[Path | None, Option(help="Also write the results to this folder.")] = None,
@@ -66,6 +87,9 @@ def segment(
     files: Files,
     out: Annotated[Path, Option(help="The folder for segments.csv and model.kineme.")],
     fps: Fps = None,
+    channels: Channels = None,
+    min_confidence: Confidence = None,
+    together: Together = False,
     seed: Seed = 0,
     model: Annotated[Path | None, Option(help="Label with this saved model; fit nothing.")] = None,
     units: Annotated[int | None, Option(help="Fix the number of unit classes.")] = None,
@@ -76,12 +100,15 @@ def segment(
     activity_seconds: Annotated[
         float | None, Option(help="How long an activity typically lasts.")
     ] = None,
+    export: Annotated[
+        list[str] | None, Option(help="Also write: frames, parquet, elan, boris, audacity, bvh.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Cut recordings into units and activities."""
     from kineme.cli import segmenting
 
-    settings = {
+    settings: dict[str, Any] = {
         "n_units": units,
         "n_activities": activities,
         "max_units": max_units,
@@ -94,7 +121,9 @@ def segment(
             raise KinemeError(
                 "--model fits nothing, so it takes no option that sets counts or durations"
             )
-        segmenting.segment(files, out, fps, model, {**settings, "random_state": seed}, overwrite)
+        recordings = _read(files, fps, channels, min_confidence, together)
+        settings |= {"fps": fps, "random_state": seed}
+        segmenting.segment(recordings, out, model, settings, export or [], overwrite)
 
 
 @app.command()
@@ -106,34 +135,47 @@ def forecast(
         float, Option(min=0.01, max=0.99, help="What the intervals should cover.")
     ] = 0.9,
     fps: Fps = None,
+    channels: Channels = None,
+    min_confidence: Confidence = None,
+    together: Together = False,
     seed: Seed = 0,
     model: Annotated[Path | None, Option(help="Forecast with this saved model.")] = None,
+    export: Annotated[list[str] | None, Option(help="Also write: parquet, bvh.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Forecast the frames after each recording's end, and backtest beside simple baselines."""
     from kineme.cli import forecasting
 
     with _plain_messages():
-        forecasting.forecast(files, horizon, level, out, fps, model, seed, overwrite)
+        recordings = _read(files, fps, channels, min_confidence, together)
+        forecasting.forecast(recordings, horizon, level, out, model, seed, export or [], overwrite)
 
 
 @app.command()
 def score(
     results: Annotated[Path, Argument(help="A folder that `kineme segment` wrote.")],
-    labels: Annotated[Path, Option(help="A CSV of recording, start_frame, end_frame and label.")],
+    labels: Annotated[list[Path], Option(help="A CSV, ELAN, BORIS or Audacity file; repeatable.")],
     tolerance: Annotated[float, Option(help="For boundaries, in seconds.")] = 0.5,
+    tier: Tier = None,
+    fill: Annotated[bool, Option("--fill", help="Score unlabelled frames as a class.")] = False,
 ) -> None:
     """Compare results with true labels, beside the paper's random baselines."""
     from kineme.cli import scoring
 
     with _plain_messages():
-        scoring.score(results, labels, tolerance)
+        scoring.score(results, labels, tolerance, tier, fill)
 
 
 @app.command()
-def inspect(files: Files, fps: Fps = None) -> None:
+def inspect(
+    files: Files,
+    fps: Fps = None,
+    channels: Channels = None,
+    min_confidence: Confidence = None,
+    together: Together = False,
+) -> None:
     """Show what is read from each file, and what is assumed or left out."""
     from kineme.cli import inspecting
 
     with _plain_messages():
-        inspecting.inspect(files, fps)
+        inspecting.inspect(_read(files, fps, channels, min_confidence, together))

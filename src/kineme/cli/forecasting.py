@@ -5,32 +5,33 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from kineme.cli import exports
 from kineme.cli.output import Output, file_digest, fingerprint
 from kineme.errors import KinemeError, require_count
 from kineme.forecasting.backtest import backtest
 from kineme.forecasting.intervals import Interval
 from kineme.forecasting.sprdm import SPRDM
 from kineme.io.models import load
-from kineme.io.reading import read_all
-from kineme.io.segments import write_table
+from kineme.io.tidy import write_table
+from kineme.io.writing import write
 from kineme.recording import Recording
 
 FILES = ("forecast.csv", "backtest.csv", "model.kineme")
 
 
 def forecast(
-    files: list[Path],
+    recordings: list[Recording],
     horizon: int,
     level: float,
     out: Path,
-    fps: float | None,
     saved: Path | None,
     seed: int,
+    export: list[str],
     overwrite: bool,
 ) -> None:
     require_count("--horizon", horizon)
     model = load(saved, SPRDM) if saved else SPRDM(horizon, random_state=seed)
-    recordings = read_all(files, fps, verbose=True)
+    kinds = exports.chosen(export, exports.OF_FORECASTS, recordings[0])
     run = fingerprint(recordings, (horizon, level, file_digest(saved) if saved else seed))
     with Output(out, FILES, run, overwrite).writing() as scratch:
         if not saved:
@@ -38,10 +39,18 @@ def forecast(
         intervals = model.forecast_interval(recordings, horizon, level)
         channels = model.predictor_.coding.kinematics.channels
         tables = [_rows(*pair, channels) for pair in zip(recordings, intervals, strict=True)]
-        write_table(pd.concat(tables), scratch / FILES[0])
-        _backtest(model, recordings, horizon, refit=not saved).to_csv(scratch / FILES[1])
+        write_table(tables, scratch / FILES[0])
+        if "parquet" in kinds:
+            write_table(tables, scratch / "forecast.parquet")
+        names = exports.file_names([r.name for r in recordings]) if "bvh" in kinds else []
+        for name, recording, (mean, _, _) in zip(names, recordings, intervals, strict=False):
+            write(
+                recording.changed(frames=mean, channels=channels), scratch / f"{name}.forecast.bvh"
+            )
+        _backtest(model, recordings, min(horizon, model.max_horizon), refit=not saved).to_csv(
+            scratch / FILES[1]
+        )
         model.set_params(n_jobs=None, verbose=False).save(scratch / FILES[2])
-    print(f"Wrote {', '.join(FILES)} to {out}")
 
 
 def _backtest(model: SPRDM, recordings: list[Recording], horizon: int, refit: bool) -> pd.DataFrame:

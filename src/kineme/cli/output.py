@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kineme.atomic import staging
 from kineme.errors import KinemeError
-from kineme.recording import Recording
+from kineme.recording import Recording, listing
 
 RECEIPT = ".kineme-run.json"
 
@@ -46,29 +46,36 @@ class Output:
         """A scratch folder for the files. A folder that will not do is refused before any work."""
         missing = [x for x in (self.folder, *self.folder.parents) if not x.exists()]
         try:
-            self._refuse_to_clobber()
+            self._refuse_to_clobber(self.names)
             self.folder.mkdir(parents=True, exist_ok=True)
             with staging(self.folder) as scratch:
                 yield scratch
-                (scratch / RECEIPT).write_text(
-                    json.dumps({name: self._stamp(scratch / name) for name in self.names})
-                )
-                self._refuse_to_clobber()  # another run may have finished meanwhile
+                stamps = {path.name: self._stamp(path) for path in sorted(scratch.iterdir())}
+                self._refuse_to_clobber(stamps)  # another run may have finished meanwhile
+                earlier = self._receipt()
+                kept = {name: x for name, x in earlier.items() if x.startswith(self.run)}
+                (scratch / RECEIPT).write_text(json.dumps(kept | stamps))
         except OSError as error:
             raise KinemeError(f"{self.folder}: cannot be written ({error.strerror})") from error
         finally:
             for folder in missing:
                 with suppress(OSError):  # it holds the results
                     folder.rmdir()
+        print(f"Wrote {listing(list(stamps), 8).replace(chr(39), '')} to {self.folder}")
 
     def _stamp(self, path: Path) -> str:
         return f"{self.run}:{file_digest(path)}"
 
-    def _refuse_to_clobber(self) -> None:
-        receipt = self.folder / RECEIPT
-        stamps = receipt.read_text(errors="replace") if receipt.is_file() else ""
-        for path in (self.folder / name for name in self.names):
-            if path.exists() and not self.overwrite and self._stamp(path) not in stamps:
+    def _receipt(self) -> dict[str, str]:
+        try:
+            return {k: str(x) for k, x in json.loads((self.folder / RECEIPT).read_bytes()).items()}
+        except (FileNotFoundError, ValueError, AttributeError):
+            return {}
+
+    def _refuse_to_clobber(self, names: Iterable[str]) -> None:
+        stamps = self._receipt()
+        for path in (self.folder / name for name in names):
+            if path.exists() and not self.overwrite and self._stamp(path) != stamps.get(path.name):
                 raise KinemeError(
                     f"{path}: exists, and was edited or came from another run; "
                     "choose another --out, or add --overwrite"

@@ -2,45 +2,58 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from kineme import metrics
-from kineme.errors import KinemeError, require_positive
-from kineme.io.segments import per_frame, read_stretches
-from kineme.recording import listing
+from kineme.errors import require_positive
+from kineme.io.annotations import plain
+from kineme.io.labels import labels_at, per_frame
+from kineme.io.source import Source
+
+_SPAN = ["start_frame", "end_frame"]
 
 
-def score(results: Path, labels: Path, tolerance: float) -> None:
+def score(
+    results: Path, labels: list[Path], tolerance: float, tier: str | None, fill: bool
+) -> None:
     require_positive("--tolerance", tolerance)
-    path = results / "segments.csv" if results.is_dir() else results
-    segments = read_stretches(path, ["end_s", "unit", "activity"])
-    if (
-        not all(map(pd.api.types.is_numeric_dtype, segments.dtypes.iloc[3:]))
-        or not (segments["end_s"] > 0).all()
-    ):
-        raise KinemeError(f"{path}: end_s, unit and activity must be numbers, with end_s above 0")
-    true = read_stretches(labels, ["label"]).dropna()
-    names, codes = segments["recording"].unique(), true["label"].astype("category").cat.codes
-    groups, truths = (
-        dict(iter(segments.groupby("recording"))),
-        dict(iter(true.groupby("recording"))),
-    )
-    sizes = {name: groups[name]["end_frame"].max() for name in names}
-    truth = {x: per_frame(truths[x], codes, sizes[x]) for x in names if x in truths}
-    truth = {name: frames for name, frames in truth.items() if (frames != -1).any()}
-    if not truth:
-        raise KinemeError(f"{labels}: labels no frame of {listing(list(names))}")
-    fps = [sizes[name] / groups[name]["end_s"].max() for name in truth]
+    source = Source(results / "segments.csv" if results.is_dir() else results)
+    with source.faults():
+        segments = plain.read(source, ["start_s", "end_s", "unit", "activity"])
+    if "start_frame" not in segments or not (segments["end_s"] > segments["start_s"]).all():
+        raise source.fault("needs frames and times, with each end_s after its start_s")
+    groups = dict(iter(segments.sort_values("start_frame").groupby("recording")))
+    clocks = {name: _clock(rows) for name, rows in groups.items()}
+    true = labels_at(labels, clocks, tier, fill)
+    if not fill and len(next(iter(true.values())).categories) == 1:
+        print("There is only one label, so the unlabelled frames are scored as a second class.")
+        true = labels_at(labels, clocks, tier, True)
+    truth = {name: x.codes.astype(int) for name, x in true.items() if x.notna().any()}
+    fps = [len(truth[name]) / groups[name]["end_s"].max() for name in truth]
 
     columns = {}
     for level in ("activity", "unit"):
-        found = [per_frame(groups[name], segments[level].fillna(-1), sizes[name]) for name in truth]
-        cuts = [groups[name]["start_frame"].sort_values().to_numpy()[1:] for name in truth]
+        classes = pd.Index(segments[level].dropna().unique()).drop("-1", errors="ignore")
+        found = [
+            per_frame(
+                groups[x][_SPAN].to_numpy(), classes.get_indexer(groups[x][level]), len(truth[x])
+            )
+            for x in truth
+        ]
+        cuts = [groups[name]["start_frame"].to_numpy()[1:] for name in truth]
         columns[level] = metrics.scores(
             [*truth.values()], found, fps, tolerance, cuts if level == "unit" else None
         )
     for name, row in metrics.random_baselines([*truth.values()], fps, tolerance).items():
         columns[f"random {name}"] = row
     labelled = sum(int((frames != -1).sum()) for frames in truth.values())
-    print(f"Scored {labelled} labelled frames in {len(truth)} of {len(names)} recording(s).")
+    print(f"Scored {labelled} labelled frames in {len(truth)} of {len(groups)} recording(s).")
     print(pd.DataFrame(columns).to_string(float_format="%.3f"))
+
+
+def _clock(rows: pd.DataFrame) -> np.ndarray:
+    """The time of each frame, between those that the rows state."""
+    frames = [0, *rows[_SPAN].to_numpy().ravel()]
+    seconds = [0, *rows[["start_s", "end_s"]].to_numpy().ravel()]
+    return np.interp(np.arange(max(frames)), frames, np.maximum.accumulate(seconds))

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from kineme import metrics, synthetic
+from kineme.cli import exports
 from kineme.cli.output import Output, file_digest, fingerprint
 from kineme.io.models import load
-from kineme.io.reading import read_all
-from kineme.io.segments import write_table
+from kineme.io.writing import write
+from kineme.recording import Recording
 from kineme.segmentation.hvgh import HVGH
 from kineme.segmentation.result import Segmentation
 
@@ -18,23 +18,23 @@ FILES = ("segments.csv", "model.kineme")
 
 
 def segment(
-    files: list[Path],
+    recordings: list[Recording],
     out: Path,
-    fps: float | None,
     saved: Path | None,
     settings: dict[str, Any],
+    export: list[str],
     overwrite: bool,
 ) -> None:
-    model = load(saved, HVGH) if saved else HVGH(fps, **settings)
-    recordings = read_all(files, fps, verbose=True)
+    model = load(saved, HVGH) if saved else HVGH(**settings)
+    kinds = exports.chosen(export, exports.OF_SEGMENTS, recordings[0])
     run = fingerprint(recordings, file_digest(saved) if saved else settings)
     with Output(out, FILES, run, overwrite).writing() as scratch:
         model.set_params(n_jobs=-1, verbose=True)
         found = model.segment(recordings) if saved else model.fit(recordings).segmentations_
         _write(model, found, scratch)
+        exports.write_segments(kinds, model, found, scratch)
     print(f"Found {sum(len(each.starts) for each in found)} units in {len(found)} recording(s).")
     print(f"The model has {model.n_units_} unit classes and {model.n_activities_} activities.")
-    print(f"Wrote {' and '.join(FILES)} to {out}")
 
 
 def demo(out: Path | None, overwrite: bool) -> None:
@@ -52,9 +52,8 @@ def demo(out: Path | None, overwrite: bool) -> None:
     if out:
         with Output(out, FILES, fingerprint(recordings, "demo"), overwrite).writing() as scratch:
             _write(model, model.segmentations_, scratch)
-        print(f"Wrote {' and '.join(FILES)} to {out}")
 
 
 def _write(model: HVGH, found: list[Segmentation], folder: Path) -> None:
-    write_table(pd.concat([each.to_frame() for each in found]), folder / FILES[0])
+    write(found, folder / FILES[0])
     model.set_params(n_jobs=None, verbose=False).save(folder / FILES[1])

@@ -110,7 +110,7 @@ class _Design:
 def _components(lesson: Lesson) -> tuple[np.ndarray, np.ndarray]:
     """Maps to the leading components followed by a random sketch of the others, and back."""
     targets = [part.targets for part in lesson.train]
-    projection = Projection.fit(targets, targets[0].shape[1], OUTPUTS)
+    projection = Projection.fit(targets, True, OUTPUTS)
     axes, weight = projection.axes, projection.weight[:, None]
     width = SKETCH if axes.shape[1] == OUTPUTS else 0
     sketch = lesson.rng.normal(size=(len(axes), width)) / np.sqrt(SKETCH)

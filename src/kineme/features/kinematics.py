@@ -1,76 +1,150 @@
 """Continuous features of a recording, free of where the body stands and which way it faces."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from kineme.features import rotations
-from kineme.recording import Body, Joint, Recording
+from kineme.body import Body
+from kineme.features import meaning, shapes
+from kineme.features.shapes import Placement, Shape
+from kineme.features.skeleton import Skeleton
+from kineme.features.summaries import thinned
+from kineme.recording import Recording
 
-TRAVEL_SECONDS = 0.25
-"""Rates are the ground covered in this time, comparable to a change of pose."""
+POSES = 2000
+"""Frames from which a body's shape or size is taken."""
+MOST_BODIES = 16
 
 
 @dataclass(frozen=True)
 class Kinematics:
-    """The features are: plain channels, each joint, the root's tilt and turn, its travel."""
+    """The features are: plain channels, the skeleton's, each shape's, and their relations."""
 
     channels: tuple[str, ...]
     body: Body
+    shapes: tuple[Shape, ...] = ()
+    inverted: bool = False
+    chosen: tuple[str, ...] = ()  # the patterns by which the channels were picked
+
+    @classmethod
+    def fit(cls, recordings: Sequence[Recording]) -> Self:
+        """What the first recording declares, and what the values of all of them show."""
+        first = recordings[0]
+        declared = cls(first.channels, first.body or Body(), chosen=first.chosen)
+        arrays = [declared.frames(r, first.origin) for r in recordings]
+        found = replace(declared, body=meaning.guessed(declared.body, first.channels, arrays))
+        if len(found.body.clouds) > MOST_BODIES:
+            raise first.fault(f"has more than {MOST_BODIES} bodies to model together")
+        arrays = [thinned(x, max(POSES // len(arrays), 4)) for x in arrays]
+        if found.body.root:
+            up = found._skeleton.root(np.concatenate(arrays) * found._degrees)[:, 1, 1]
+            found = replace(found, inverted=bool(np.nansum(up) < 0))
+        return found._with_shapes(arrays) if found.body.clouds else found
+
+    def _with_shapes(self, arrays: list[np.ndarray]) -> Self:
+        clouds = [
+            np.array([[self._column[name] for name in point] for point in cloud.points])
+            for cloud in self.body.clouds
+        ]
+        clouds = [x[:, self.body.upright] if x.shape[1] == 3 else x for x in clouds]
+        radii = np.array([max(shapes.radius(x[:, cloud]) for cloud in clouds) for x in arrays])
+        usual = float(np.median(radii[radii > 0])) if radii.any() else 1.0
+        frames = np.concatenate([x / (r or usual) for x, r in zip(arrays, radii, strict=True)])
+        fitted = tuple(Shape.fit(cloud, frames) for cloud in clouds)
+        return replace(self, body=replace(self.body, size=usual), shapes=fitted)
 
     @cached_property
-    def _index(self) -> dict[str, int]:
+    def _column(self) -> dict[str, int]:
         return {name: i for i, name in enumerate(self.channels)}
 
-    def _columns(self, names: tuple[str, ...]) -> list[int]:
-        return [self._index[name] for name in names]
+    @cached_property
+    def _skeleton(self) -> Skeleton:
+        return Skeleton(self.body, self._column, self.inverted)
+
+    @cached_property
+    def _degrees(self) -> np.ndarray:
+        """(D,) what turns the radians among the channels into degrees."""
+        radians = {name for x in self.body.rotations if x.radians for name in x.channels}
+        return np.where([name in radians for name in self.channels], np.degrees(1), 1)
 
     @cached_property
     def plain(self) -> list[int]:
-        """The channels of unknown meaning, which are used as they are."""
-        joints = [*self.body.joints, *filter(None, [self.body.root])]
-        known = {*self.body.position, *(name for joint in joints for name in joint.channels)}
+        """The channels that are used as they are."""
+        known = self.body.known
         return [i for i, name in enumerate(self.channels) if name not in known]
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        """Which of the plain channels shift a bone, and so are measured in body sizes."""
+        pairs = (pair for x in self.body.bones for pair in zip(x.channels, x.motions, strict=True))
+        shifts = {name for name, motion in pairs if motion.endswith("position")}
+        return np.array([self.channels[i] in shifts for i in self.plain], bool)
+
+    @property
+    def mixes_units(self) -> bool:
+        """Whether its features may be in units that cannot be compared."""
+        return not self.body.image and not self._lengths.all()
 
     @property
     def travels(self) -> bool:
-        return bool(self.body.root or self.body.position)
+        return bool(self.body.root or self.body.position or self.shapes)
 
-    def encode(self, recording: Recording, owner: str = "the model") -> np.ndarray:
-        frames = recording.select(self.channels, owner)
-        return self.features(frames, recording.fps, (recording.body or self.body).size)
+    def frames(self, recording: Recording, owner: str = "the model") -> np.ndarray:
+        if self.chosen and recording.channels != self.channels:
+            recording = recording.only(*self.chosen)
+        return recording.select(self.channels, owner)
+
+    def size(self, recording: Recording) -> float:
+        """Of its body. Tracked points are measured by their bones, which no pose changes."""
+        if not self.shapes:
+            return (recording.body or self.body).size
+        frames = self.frames(recording.part(0, None, len(recording) // POSES + 1))
+        spans = np.concatenate([shape.spans(frames) for shape in self.shapes])
+        usual = np.concatenate([shape.lengths for shape in self.shapes]) @ (spans > 0)
+        return float(spans.sum() / usual) if usual else self.body.size
+
+    def encode(self, recording: Recording) -> np.ndarray:
+        return self.features(self.frames(recording), recording.fps, self.size(recording))
 
     def features(self, frames: np.ndarray, fps: float | None, size: float) -> np.ndarray:
         """(T, F). No row depends on a later frame, so the first row's rates are missing."""
-        body = self.body
         if len(self.plain) == len(self.channels):
             return frames
-        parts = [frames[:, self.plain]]
-        for joint in body.joints:
-            features = rotations.encode(frames[:, self._columns(joint.channels)], joint.axes)
-            parts.append(features * joint.reach)
-        heading = np.zeros(len(frames))
-        if body.root:
-            root = self._rotation(frames, body.root)
-            heading = rotations.heading(root)
-            turn = np.radians(rotations.wrapped(np.diff(heading, prepend=np.nan)))
-            parts += [rotations.columns(_yaw(-heading) @ root), turn * _travel_frames(fps)]
-        if body.position:
-            position = frames[:, self._columns(body.position)] / size
-            step = np.einsum(
-                "tij,tj->ti", _yaw(-heading), np.diff(position, axis=0, prepend=np.nan)
-            )
-            parts += [step[:, ::2] * _travel_frames(fps), position[:, 1]]
-        return np.column_stack(parts)
+        parts = [frames[:, self.plain] / np.where(self._lengths, size, 1)]
+        sized = frames / size if self.shapes else frames
+        places = [shape.place(sized) for shape in self.shapes]
+        if self._skeleton.width:
+            heading = places[0].heading if places else np.zeros(len(frames))
+            parts.append(self._skeleton.encode(frames * self._degrees, heading, fps, size))
+        parts += [x.encode(sized, at, fps) for x, at in zip(self.shapes, places, strict=True)]
+        return np.column_stack(parts + shapes.relations(places))
 
-    def _rotation(self, frames: np.ndarray, joint: Joint) -> np.ndarray:
-        return rotations.matrices(frames[:, self._columns(joint.channels)], joint.axes)
+    def completed(self, frames: np.ndarray, size: float) -> np.ndarray:
+        """With hidden points where the rest of their body suggests, which does not move it."""
+        frames = frames.copy() if self.shapes else frames
+        for shape in self.shapes:
+            points, usual = frames[:, shape.columns], shape.template[None]
+            expected = size * shape.placed(usual, shape.place(frames / size))
+            frames[:, shape.columns] = np.where(np.isnan(points + expected), expected, points)
+        return frames
+
+    def _split(self, features: np.ndarray) -> list[np.ndarray]:
+        widths = [len(self.plain), self._skeleton.width, *(x.width for x in self.shapes)]
+        return np.split(features, np.cumsum(widths), axis=-1)
 
     def decode(self, features: np.ndarray, fps: float) -> np.ndarray:
         """(T, D) in the recording's own channels, setting out from the origin."""
-        rest, every = np.zeros((1, len(self.channels))), np.arange(len(features))
-        return self.continued(rest, features[None], every, fps, self.body.size)[0]
+        start = np.zeros((1, len(self.channels)))
+        quaternions = (x.channels[3] for x in self.body.rotations if len(x.axes) == 4)
+        start[:, [self._column[name] for name in quaternions]] = 1
+        places = shapes.arranged(self._split(features[0])[-1], len(self.shapes))
+        for shape, at in zip(self.shapes, places, strict=False):
+            start[:, shape.columns] = self.body.size * shape.placed(shape.template[None], at)
+        every = np.arange(len(features))
+        return self.continued(start, features[None], every, fps, self.body.size)[0]
 
     def continued(
         self,
@@ -80,53 +154,24 @@ class Kinematics:
         fps: float | None,
         size: float,
     ) -> np.ndarray:
-        """(N, chosen, D) frames from (N, H, F) features that carry on from (N, D) last frames.
-
-        Of the angles that mean the same rotation, each takes those nearest to the last frame's.
-        """
+        """(N, chosen, D) frames from (N, H, F) features that carry on from (N, D) last frames."""
         if len(self.plain) == len(self.channels):
             return features[:, chosen]
-        body, frames = self.body, last.repeat(len(chosen), axis=0)
-        widths = [len(self.plain), *(rotations.width(joint.axes) for joint in body.joints)]
-        flat = features[:, chosen].reshape(len(frames), -1)
-        frames[:, self.plain], *joints, rest = np.split(flat, np.cumsum(widths), axis=1)
-        angles = [
-            (joint, rotations.decode(part / joint.reach, joint.axes))
-            for joint, part in zip(body.joints, joints, strict=True)
-        ]
-        rates, heading = (
-            features[:, :, sum(widths) :] / _travel_frames(fps),
-            np.zeros(features.shape[:2]),
-        )
-        if body.root:
-            start = rotations.heading(self._rotation(last, body.root))
-            heading = start[:, None] + np.degrees(rates[:, :, 6].cumsum(axis=1))
-            root = _yaw(heading[:, chosen].ravel()) @ rotations.from_columns(rest[:, :6])
-            angles.append((body.root, rotations.angles(root, body.root.axes)))
-        if body.position:
-            x, y, z = self._columns(body.position)
-            turned = _yaw(heading.ravel())[:, ::2, ::2].reshape(*heading.shape, 2, 2)
-            ground = np.einsum("nhij,nhj->nhi", turned, rates[:, :, -3:-1]).cumsum(axis=1)
-            frames[:, [x, z]] += size * ground[:, chosen].reshape(-1, 2)
-            frames[:, y] = size * rest[:, -1]
-        for joint, degrees in angles:
-            columns = self._columns(joint.channels)
-            frames[:, columns] = rotations.nearest(degrees, frames[:, columns])
-        return frames.reshape(len(last), len(chosen), -1)
+        frames = (last * self._degrees)[:, None].repeat(len(chosen), axis=1)
+        plain, skeleton, *clouds = self._split(features)
+        frames[:, :, self.plain] = plain[:, chosen] * np.where(self._lengths, size, 1)
+        places: list[Placement] = []
+        for shape, part in zip(self.shapes, clouds, strict=False):
+            points, at = shape.carry_on(shape.place(last / size), part, fps)
+            frames[:, :, shape.columns] = size * points[:, chosen]
+            places.append(at)
+        heading = places[0].heading if places else np.zeros(features.shape[:2])
+        self._skeleton.carry_on(frames, skeleton, chosen, np.nan_to_num(heading), fps, size)
+        return np.nan_to_num(frames / self._degrees, copy=False)
 
     def difference(self, actual: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """Per channel, with angles compared the short way round."""
-        difference = actual - predicted
-        for joint in (*self.body.joints, *filter(None, [self.body.root])):
-            columns = self._columns(joint.channels)
-            near = predicted[..., columns]
-            difference[..., columns] = rotations.nearest(actual[..., columns], near) - near
-        return difference
-
-
-def _travel_frames(fps: float | None) -> float:
-    return TRAVEL_SECONDS * fps if fps else 1
-
-
-def _yaw(degrees: np.ndarray) -> np.ndarray:
-    return rotations.matrices(degrees[:, None], "y")
+        """Per channel, with rotations compared the short way round."""
+        if not self.body.rotations:
+            return actual - predicted
+        nearest = self._skeleton.nearest(actual * self._degrees, predicted * self._degrees)
+        return nearest / self._degrees - predicted

@@ -9,6 +9,8 @@ import scipy.linalg
 from scipy.ndimage import binary_opening
 from sklearn.utils.extmath import randomized_svd
 
+from kineme.features.summaries import column_means
+
 GLITCH_RANGES = 20
 LEAST_WEIGHT = 0.3
 SENSOR_GAP = 10
@@ -30,8 +32,8 @@ class Projection:
     gain: float = 1.0  # multiplies the components
 
     @classmethod
-    def fit(cls, features: Sequence[np.ndarray], unknown_units: int, most: int | None) -> Self:
-        """The first `unknown_units` features may each be in a unit of its own."""
+    def fit(cls, features: Sequence[np.ndarray], mixed_units: bool, most: int | None) -> Self:
+        """With `mixed_units`, each feature may be in a unit of its own."""
         step = -(-sum(x.size for x in features) // SAMPLE_VALUES)
         limits = _limits(np.concatenate([x[::step] for x in features], dtype=float))
         features = [_without_glitches(x, limits) for x in features]
@@ -41,7 +43,7 @@ class Projection:
         sample -= mean
         spread = np.sqrt(column_means(sample**2))
         spread[spread <= np.maximum(1e-12 * np.abs(mean), 1e-10 * spread.max())] = 0
-        weight = _weights(spread, column_means(change**2), unknown_units)
+        weight = _weights(spread, column_means(change**2), mixed_units)
         scaled = np.nan_to_num(sample, copy=False) * weight
         count = min(most or len(mean), int(np.count_nonzero(weight)) or 1, len(scaled))
         variance, axes = _principal_axes(scaled, count)
@@ -98,7 +100,7 @@ def _without_glitches(features: np.ndarray, limits: np.ndarray) -> np.ndarray:
     return np.where(outside & ~binary_opening(outside, np.ones((3, 1))), np.nan, features)
 
 
-def _weights(spread: np.ndarray, squared_change: np.ndarray, unknown_units: int) -> np.ndarray:
+def _weights(spread: np.ndarray, squared_change: np.ndarray, mixed_units: bool) -> np.ndarray:
     """Half-way between one scale for all channels and one for each.
 
     One scale would bury a sensor that reports in small units; one each would blow up the jitter of
@@ -108,8 +110,7 @@ def _weights(spread: np.ndarray, squared_change: np.ndarray, unknown_units: int)
     """
     if not spread.any():
         return spread
-    smoothness = np.clip(1 - squared_change * _reciprocal(spread) ** 2 / 2, 0, 1)
-    smoothness[unknown_units:] = 0
+    smoothness = np.clip(1 - squared_change * _reciprocal(spread) ** 2 / 2, 0, 1) * mixed_units
     ordered = np.sort(spread[spread > 0])
     tops = ordered[np.append(ordered[1:] > SENSOR_GAP * ordered[:-1], True)]
     lifted = np.maximum(LEAST_WEIGHT, np.sqrt(spread / tops[tops.searchsorted(spread)]))
@@ -128,11 +129,6 @@ def _principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.nda
         variance, axes = variance[::-1], axes[:, ::-1]
     # A sign taken from the data makes the result independent of the order of the channels.
     return variance, axes * np.where(((centred @ axes) ** 3).sum(axis=0) < 0, -1, 1)
-
-
-def column_means(values: np.ndarray) -> np.ndarray:
-    """NaN is skipped, and a column with nothing else gives 0."""
-    return np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
 
 
 def _reciprocal(values: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Euler angles as features that have no wrap-around and no gimbal flips."""
+"""Euler angles and quaternions as features with no wrap-around, gimbal flip or change of sign."""
 
 import warnings
 
@@ -8,6 +8,10 @@ from scipy.spatial.transform import Rotation
 
 def matrices(degrees: np.ndarray, axes: str) -> np.ndarray:
     """(T, len(axes)) angles to (T, 3, 3). Unlike SciPy's, this lets NaN through."""
+    if len(axes) == 4:
+        known, result = np.abs(degrees).sum(axis=1) > 1e-6, np.full((len(degrees), 3, 3), np.nan)
+        result[known] = Rotation.from_quat(degrees[known]).as_matrix()
+        return result
     product = np.zeros((3, 3, len(degrees)))
     product[[0, 1, 2], [0, 1, 2]] = 1
     steps = list(zip(axes.lower(), np.radians(degrees.T), strict=True))
@@ -23,7 +27,12 @@ def matrices(degrees: np.ndarray, axes: str) -> np.ndarray:
 
 
 def angles(rotation: np.ndarray, axes: str) -> np.ndarray:
-    """The inverse of `matrices`, for two or three axes."""
+    """The inverse of `matrices`."""
+    if len(axes) == 4:
+        return Rotation.from_matrix(rotation).as_quat()
+    if len(axes) == 1:
+        i, j = (("xyz".index(axes.lower()) + step) % 3 for step in (1, 2))
+        return np.degrees(np.arctan2(rotation[:, j, i], rotation[:, i, i]))[:, None]
     # Only the middle angle is confined to half a turn, so an absent axis goes there.
     (absent,) = set("XYZ" if axes.isupper() else "xyz") - set(axes) or {""}
     with warnings.catch_warnings(action="ignore"):  # in gimbal lock any of the answers will do
@@ -66,6 +75,8 @@ def wrapped(degrees: np.ndarray) -> np.ndarray:
 
 def nearest(degrees: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Angles of the same rotation that lie nearest to `reference`."""
+    if degrees.shape[-1] == 4:
+        return np.where((degrees * reference).sum(axis=-1, keepdims=True) < 0, -degrees, degrees)
     offset = wrapped(degrees - reference)
     if degrees.shape[-1] == 3:
         flipped = wrapped(degrees * [1, -1, 1] + 180 - reference)

@@ -1,6 +1,5 @@
 """Whether a forecaster earns its keep: its error by horizon beside the baselines'."""
 
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -8,9 +7,8 @@ from sklearn.base import clone
 
 from kineme.forecasting.baselines import GaussianHMM, LastFrame, Linear, Mean
 from kineme.forecasting.forecaster import Forecaster
-from kineme.forecasting.splitting import first_held_out
+from kineme.forecasting.splitting import affordable, first_held_out
 from kineme.inputs import as_recordings
-from kineme.recording import Recording
 
 
 def backtest(
@@ -20,9 +18,10 @@ def backtest(
 
     The baselines are fitted to the rest, and so is a copy of `model` unless `refit` is false.
     """
-    recordings, longest = as_recordings(data), horizon or model.max_horizon
+    longest = horizon or model.max_horizon
+    recordings = affordable(as_recordings(data), longest)
     cuts = first_held_out(list(map(len, recordings)), longest)
-    train = [_beginning(r, cut) for r, cut in zip(recordings, cuts, strict=True) if cut]
+    train = [r.part(0, cut) for r, cut in zip(recordings, cuts, strict=True) if cut]
     judged, starts = zip(
         *((r, cut) for r, cut in zip(recordings, cuts, strict=True) if cut < len(r)), strict=True
     )
@@ -38,8 +37,3 @@ def backtest(
     horizons = sorted({*(2**j for j in range(longest.bit_length())), longest})
     errors = {name: each.errors(judged, horizons, starts) for name, each in fitted.items()}
     return pd.DataFrame(errors, pd.Index(horizons, name="horizon"))
-
-
-def _beginning(recording: Recording, stop: int) -> Recording:
-    times = None if recording.times is None else recording.times[:stop]
-    return replace(recording, frames=recording.frames[:stop], times=times)

@@ -7,8 +7,10 @@ import numpy as np
 
 from kineme.features import clock
 from kineme.features.kinematics import Kinematics
-from kineme.features.projection import column_means
-from kineme.recording import Body, Recording
+from kineme.features.summaries import column_means
+from kineme.recording import Recording
+
+MOST_RETIMING = 100
 
 
 @dataclass(frozen=True)
@@ -23,35 +25,43 @@ class Coding:
 
     @classmethod
     def fit(cls, recordings: list[Recording]) -> Self:
-        first = recordings[0]
+        kinematics = Kinematics.fit(recordings)
         # A finger's angle is to be forecast as well as a hip's, so joints weigh the same.
-        body = first.body or Body()
-        body = replace(body, joints=tuple(replace(joint, reach=1.0) for joint in body.joints))
-        kinematics = Kinematics(first.channels, body)
+        joints = tuple(replace(joint, reach=1.0) for joint in kinematics.body.joints)
+        kinematics = replace(kinematics, body=replace(kinematics.body, joints=joints))
+        raw = cls(kinematics, recordings[0].fps, np.zeros(()), np.ones((), bool), 1.0)
         features = np.concatenate(
-            [kinematics.encode(r, first.origin) for r in recordings], dtype=float
+            [raw.encode(raw.frames(r), raw.size(r)) for r in recordings], dtype=float
         )
         mean = column_means(features)
         variance = column_means(np.square(features - mean))
         moving = variance > (1e-12 * mean) ** 2
-        return cls(
-            kinematics,
-            first.fps,
-            mean,
-            moving,
-            float(np.sqrt(variance.mean())) if moving.any() else 1.0,
-        )
+        scale = float(np.sqrt(variance.mean())) if moving.any() else 1.0
+        return replace(raw, mean=mean, moving=moving, scale=scale)
 
-    def frames(self, recording: Recording) -> np.ndarray:
-        """The model's channels, on an even clock."""
-        if self.fps and recording.fps and abs(recording.fps / self.fps - 1) > 0.01:
+    def pace(self, recording: Recording) -> float:
+        """The model's frames per frame of the recording."""
+        pace = self.fps / recording.fps if self.fps and recording.fps else 1.0
+        if not 1 / MOST_RETIMING <= pace <= MOST_RETIMING:
             raise recording.fault(
-                f"has {recording.fps:g} fps, but the model forecasts at {self.fps:g} fps"
+                f"has {recording.fps:g} fps, too far from the model's {self.fps:g}"
             )
-        return clock.on_ticks(recording.select(self.kinematics.channels, "the model"), recording)
+        return pace if abs(pace - 1) > 0.01 else 1.0
+
+    def frames(self, recording: Recording, anchor: int = 0) -> np.ndarray:
+        """The model's channels on its clock, one tick of which is the recording's `anchor`."""
+        frames = clock.on_ticks(self.kinematics.frames(recording), recording)
+        if (pace := self.pace(recording)) == 1:
+            return frames
+        steps = np.arange(-int(anchor * pace), int((len(frames) - 1 - anchor) * pace + 1e-9) + 1)
+        times = (anchor + steps / pace).round(6)
+        before, after = frames[np.floor(times).astype(int)], frames[np.ceil(times).astype(int)]
+        return before + times[:, None] % 1 * self.kinematics.difference(after, before)
 
     def size(self, recording: Recording) -> float:
-        return (recording.body or self.kinematics.body).size
+        """Tracked points show their size only in hindsight, so they keep that of training."""
+        kinematics = self.kinematics
+        return kinematics.body.size if kinematics.shapes else kinematics.size(recording)
 
     def encode(self, frames: np.ndarray, size: float) -> np.ndarray:
         return (

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
+from kineme import spool
 from kineme.dynamics.interface import Dynamics, Lesson
 from kineme.errors import KinemeError, require_count
 from kineme.estimator import Estimator
@@ -13,9 +14,10 @@ from kineme.features import clock
 from kineme.forecasting.checks import horizons_within
 from kineme.forecasting.coding import Coding
 from kineme.forecasting.intervals import Calibration, Interval
-from kineme.forecasting.predictor import Predictor, Track
-from kineme.forecasting.splitting import longest_part, parts, split
+from kineme.forecasting.predictor import Predictor
+from kineme.forecasting.splitting import affordable, longest_part, parts, split
 from kineme.forecasting.stream import Stream
+from kineme.forecasting.views import track, views
 from kineme.inputs import as_recordings, in_kind, is_collection
 from kineme.progress import Progress
 from kineme.recording import Recording
@@ -25,7 +27,7 @@ LONGEST_HORIZON = 1000
 
 
 class Forecaster(Estimator):
-    """Methods take one recording or a list, and answer in kind. Horizons are in frames."""
+    """Methods take one recording or a list, and answer in kind. Horizons are in its frames."""
 
     _saved = ("predictor_", "calibration_")
     max_horizon: int
@@ -46,13 +48,14 @@ class Forecaster(Estimator):
             raise KinemeError(
                 f"max_horizon must be from 1 to {LONGEST_HORIZON}, not {self.max_horizon}"
             )
-        recordings, rng, longest = as_recordings(train), self._rng(), self.max_horizon
+        rng, longest = self._rng(), self.max_horizon
+        recordings = affordable(as_recordings(train), longest)
         coding = Coding.fit(recordings)
-        tracks = _tracks(coding, recordings)
+        tracks = [track(coding, r) for r in recordings]
         if validation is None:
             everything, (tracks, held_out) = tracks, split(tracks, longest)
         else:
-            held_out = _tracks(coding, as_recordings(validation))
+            held_out = [track(coding, r) for r in affordable(as_recordings(validation), longest)]
             everything = tracks + held_out
         taught, checked = parts(tracks, coding), parts(held_out, coding)
         if longest_part(taught) < longest + SPARE_FRAMES or longest_part(checked) <= longest:
@@ -68,69 +71,57 @@ class Forecaster(Estimator):
         self.predictor_, self.calibration_ = Predictor(coding, final), calibration
         return self
 
-    def _horizons(self, horizon: int | None) -> np.ndarray:
+    @property
+    def _longest(self) -> int:
         self._require_fitted()
-        return horizons_within(horizon, self.calibration_.quantiles.shape[1])
+        return self.calibration_.quantiles.shape[1]
 
-    def _each(self, data: Any) -> list[tuple[Track, np.ndarray]]:
-        """Each recording's track, and the rows in it of the recording's own frames."""
-        self._require_fitted()
-        recordings = as_recordings(data)
-        return list(
-            zip(
-                _tracks(self.predictor_.coding, recordings),
-                map(clock.ticks, recordings),
-                strict=True,
+    def _intervals(
+        self, data: Any, horizon: int | None, level: float | None, at_end: bool
+    ) -> list[np.ndarray]:
+        """Means, and bounds at a `level`: from every frame or, `at_end`, at every horizon."""
+        longest, predictor, found = self._longest, self.predictor_, []
+        widths = () if level is None else (self.calibration_, level)
+        for recording in as_recordings(data):
+            horizons = horizons_within(horizon, longest, predictor.coding.pace(recording))
+            first, horizons = (len(recording) - 1, horizons) if at_end else (0, horizons[-1:])
+            parts = (
+                np.stack(view.interval(predictor, horizons, longest, *widths), axis=2)
+                for view in views(predictor.coding, recording, first)
             )
-        )
+            whole = spool.stacked(x.reshape(-1, *x.shape[2:]) for x in parts)
+            found.append(whole.swapaxes(0, 1))
+        return found
 
     def predict(self, data: Any, horizon: int = 1) -> Any:
         """(T, D): row t forecasts frame t + `horizon` from frames 0 to t."""
-        horizons = self._horizons(horizon)[-1:]
-        return in_kind(
-            data,
-            [
-                self.predictor_.ahead(track, rows, horizons)[:, 0]
-                for track, rows in self._each(data)
-            ],
-        )
+        return in_kind(data, [mean for (mean,) in self._intervals(data, horizon, None, False)])
 
     def forecast(self, data: Any, horizon: int | None = None) -> Any:
         """(horizon, D): the frames after the end."""
-        horizons = self._horizons(horizon)
-        return in_kind(
-            data,
-            [
-                self.predictor_.ahead(track, rows[-1:], horizons)[0]
-                for track, rows in self._each(data)
-            ],
-        )
+        return in_kind(data, [mean for (mean,) in self._intervals(data, horizon, None, True)])
 
     def predict_interval(self, data: Any, horizon: int = 1, level: float = 0.9) -> Any:
         """`predict` as an `Interval` of mean, lower and upper."""
-        horizons, around = self._horizons(horizon)[-1:], self.calibration_.around
-        found = (
-            around(self.predictor_, track, rows, horizons, level)
-            for track, rows in self._each(data)
-        )
-        return in_kind(data, [Interval(*(x[:, 0] for x in each)) for each in found])
+        return in_kind(data, [Interval(*x) for x in self._intervals(data, horizon, level, False)])
 
     def forecast_interval(self, data: Any, horizon: int | None = None, level: float = 0.9) -> Any:
         """`forecast` as an `Interval` of mean, lower and upper."""
-        horizons, around = self._horizons(horizon), self.calibration_.around
-        found = (
-            around(self.predictor_, track, rows[-1:], horizons, level)
-            for track, rows in self._each(data)
-        )
-        return in_kind(data, [Interval(*(x[0] for x in each)) for each in found])
+        return in_kind(data, [Interval(*x) for x in self._intervals(data, horizon, level, True)])
 
     def transform(self, data: Any) -> Any:
         """(T, S): row t is the state after frames 0 to t."""
-        each, predictor = self._each(data), self.predictor_
-        chunks = (
-            [predictor.dynamics.summary(x) for _, x in predictor.states(*pair)] for pair in each
-        )
-        return in_kind(data, [np.concatenate(x) for x in chunks])
+        self._require_fitted()
+        predictor = self.predictor_
+
+        def states(recording: Recording) -> np.ndarray:
+            return spool.stacked(
+                predictor.dynamics.summary(chunk)
+                for view in views(predictor.coding, recording)
+                for _, chunk in predictor.states(view.track, view.rows)
+            )
+
+        return in_kind(data, [states(recording) for recording in as_recordings(data)])
 
     def fit_target(self, estimator: Any, data: Any, targets: Any) -> Any:
         """The paper's C^f: a copy of a scikit-learn estimator, fitted from states to any target.
@@ -151,17 +142,20 @@ class Forecaster(Estimator):
     ) -> np.ndarray:
         """Per horizon, the squared error summed over channels and averaged over frames.
 
-        Forecasts are made from the fifth frame on. `start` is each recording's first judged frame.
+        Horizons are at the model's own rate. Forecasts are made from the fifth frame on.
+        `start` is each recording's first judged frame.
         """
-        chosen = (
-            self._horizons(None)
-            if horizons is None
-            else np.array([self._horizons(h)[-1] for h in horizons])
+        longest, coding, recordings = self._longest, self.predictor_.coding, as_recordings(data)
+        chosen = np.array(
+            [horizons_within(h, longest)[-1] for h in horizons]
+            if horizons is not None
+            else range(1, longest + 1)
         )
-        each = self._each(data)
+        if start is None:
+            recordings = affordable(recordings, longest)
         tracks = [
-            x._replace(first_target=rows[first])
-            for (x, rows), first in zip(each, start or [0] * len(each), strict=True)
+            track(coding, r)._replace(first_target=int(clock.ticks(r)[first] * coding.pace(r)))
+            for r, first in zip(recordings, start or [0] * len(recordings), strict=True)
         ]
         total = count = np.zeros((len(chosen), 1))
         for _, _, residuals in self.predictor_.residuals(tracks, chosen, 20_000):
@@ -173,9 +167,5 @@ class Forecaster(Estimator):
 
     def stream(self) -> Stream:
         """A new `Stream`, which gives the same forecasts one frame at a time."""
-        longest = len(self._horizons(None))
+        longest = self._longest
         return Stream(self.predictor_, longest)
-
-
-def _tracks(coding: Coding, recordings: list[Recording]) -> list[Track]:
-    return [Track(coding.frames(r), coding.size(r)) for r in recordings]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from kineme.errors import KinemeError
-from kineme.features.projection import column_means
+from kineme.features.summaries import column_means
 from kineme.forecasting.predictor import Predictor, Track
 
 LEVELS = np.array([0, 0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99])
@@ -46,22 +46,20 @@ class Calibration:
         )
         return cls(usual, np.take_along_axis(ordered, ranks.astype(int), axis=0))
 
-    def around(
+    def margins(
         self,
         predictor: Predictor,
         track: Track,
         rows: np.ndarray,
         horizons: np.ndarray,
         level: float,
-    ) -> Interval:
-        """(rows, horizons, D) forecasts with their bounds."""
+    ) -> np.ndarray:
+        """(rows, horizons, D) half the width of each interval."""
         if not 0 < level <= LEVELS[-1]:
             raise KinemeError(f"level must be above 0 and at most {LEVELS[-1]}, not {level}")
         weights = [np.interp(level, LEVELS, row) for row in np.eye(len(LEVELS))]
         margin = np.tensordot(weights, self.quantiles[:, horizons - 1], 1)
-        margin = margin * _liveliness(_change(predictor, track), self.usual)[rows, None]
-        mean = predictor.ahead(track, rows, horizons)
-        return Interval(mean, mean - margin, mean + margin)
+        return margin * _liveliness(_change(predictor, track), self.usual)[rows, None]
 
 
 def _change(predictor: Predictor, track: Track) -> np.ndarray:

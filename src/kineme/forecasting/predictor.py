@@ -44,7 +44,7 @@ class Predictor:
         self, track: Track, rows: np.ndarray, horizons: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Chunks of `rows`, each with its (rows, horizons, D) forecasts."""
-        last = filled_forward(track.frames)
+        last = filled_forward(self.coding.kinematics.completed(track.frames, track.size))
         for chunk, states in self.states(track, rows):
             yield chunk, self.from_states(states, horizons, last[chunk], track.size)
 

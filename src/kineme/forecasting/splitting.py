@@ -6,11 +6,20 @@ from kineme.dynamics.interface import Part
 from kineme.features.resampling import interpolated, stretches
 from kineme.forecasting.coding import Coding, filled_forward
 from kineme.forecasting.predictor import Track
+from kineme.recording import Recording
+from kineme.sampling import excerpt
 
 HELD_OUT = 5
 """One part in this many."""
 LONGEST_BRIDGE = 5
 """In frames. No training example spans a longer gap."""
+MOST_FRAMES, MOST_VALUES, PIECES = 2**16, 2**24, 40
+
+
+def affordable(recordings: list[Recording], longest: int) -> list[Recording]:
+    """An even excerpt of long data, which has far more frames than any learner takes examples."""
+    size = min(MOST_FRAMES, MOST_VALUES // len(recordings[0].channels))
+    return excerpt(recordings, max(size, PIECES * (4 * longest + 100)), PIECES)
 
 
 def first_held_out(lengths: list[int], longest: int) -> list[int]:

@@ -30,6 +30,7 @@ class Stream:
         self._recent[0], self._recent[1] = self._recent[1], frame
         features = self._predictor.coding.encode(self._recent, self._size)[1]
         np.copyto(self._features, features, where=~np.isnan(features))
+        frame = self._predictor.coding.kinematics.completed(frame[None], self._size)[0]
         np.copyto(self._last, frame, where=~np.isnan(frame))
         self.state = self._predictor.dynamics.update(self.state, self._features)
 

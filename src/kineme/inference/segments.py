@@ -7,6 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from kineme.sampling import windows
+
 
 @dataclass(frozen=True)
 class Stretches:
@@ -37,12 +39,8 @@ class Stretches:
         """At most about `size` frames, from `pieces` windows spread evenly over the data."""
         if len(self.frames) <= size:
             return self
-        arrays = []
-        for start in np.linspace(0, len(self.frames) - size // pieces, pieces).astype(int):
-            stop = start + size // pieces
-            inner = self.edges[(self.edges > start) & (self.edges < stop)]
-            arrays += np.split(self.frames[start:stop], inner - start)
-        return Stretches.of(arrays)
+        chosen = windows(np.diff(self.edges).tolist(), size, pieces)
+        return Stretches.of([self.frames[self.edges[i] :][start:stop] for i, start, stop in chosen])
 
 
 @dataclass(frozen=True)

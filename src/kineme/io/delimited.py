@@ -1,19 +1,17 @@
 """Delimited text as people save it: any usual separator and decimal mark, under any title rows."""
 
-import csv
 import re
 import warnings
 from collections import Counter
+from functools import cache
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from kineme.errors import KinemeError, KinemeWarning
+from kineme.io.source import Source, cells
 
-SNIFFED_LINES = 200
 MISSING = ("", "nan", "NaN", "NAN", "-nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
 _DIALECTS = [(separator, mark) for separator in "\t;,| " for mark in ".,"]
 _DIGITS = r"[-+]?([0-9]+M?[0-9]*|M[0-9]+)([eE][-+]?[0-9]+)?|[-+]?inf(inity)?"
@@ -29,15 +27,27 @@ class Layout(NamedTuple):
     width: int
 
 
-def read_table(path: Path, as_text: tuple[str, ...] = ()) -> pd.DataFrame:
+def read_table(source: Source, as_text: tuple[str, ...] = ()) -> pd.DataFrame:
     """The table's rows, indexed by line number, with one column for each of the file's."""
-    with path.open(encoding="utf-8-sig") as stream:
-        layout = _layout(list(islice(stream, SNIFFED_LINES)), path)
+    layout = _layout(source.head, source)
     verbatim = [i for i, name in enumerate(layout.names) if name.lower() in as_text]
     try:
-        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-            table = pd.read_csv(
-                path,
+        table = _parsed(source, layout, verbatim, in_parts=True)
+    except pd.errors.DtypeWarning:  # a column has words in some parts only
+        table = _parsed(source, layout, verbatim, in_parts=False)
+    table.index += layout.first_line + 1
+    table = _without_spacers(table, source)
+    for column in {i for i, x in enumerate(table.dtypes) if x.kind not in "fiub"} - {*verbatim}:
+        table[column] = _numbers_if_mostly(table[column], layout, source)
+    return table.set_axis(layout.names or [""] * layout.width, axis=1)
+
+
+def _parsed(source: Source, layout: Layout, verbatim: list[int], in_parts: bool) -> pd.DataFrame:
+    missing = {i: [""] if i in verbatim else MISSING for i in range(layout.width)}
+    try:
+        with warnings.catch_warnings(action="error"), source.binary() as stream:
+            return pd.read_csv(
+                stream,
                 sep=r"\s+" if layout.separator == " " else layout.separator,
                 decimal=layout.decimal,
                 encoding="utf-8-sig",
@@ -45,79 +55,72 @@ def read_table(path: Path, as_text: tuple[str, ...] = ()) -> pd.DataFrame:
                 names=range(layout.width),
                 index_col=False,
                 dtype=dict.fromkeys(verbatim, str),
-                na_values={i: [""] if i in verbatim else MISSING for i in range(layout.width)},
+                na_values=missing if verbatim else MISSING,
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
-                low_memory=False,
+                low_memory=in_parts,
             )
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
         cause = str(error).strip().removeprefix("Error tokenizing data. C error: ")
-        raise KinemeError(f"{path}: its rows are not all alike ({cause})") from error
-    table.index += layout.first_line + 1
-    table = _without_spacers(table, path)
-    for column in table.select_dtypes(exclude=["number", "bool"]).columns.difference(verbatim):
-        table[column] = _numbers_if_mostly(table[column], layout, path)
-    return table.set_axis(layout.names or [""] * layout.width, axis=1)
+        raise source.fault(f"its rows are not all alike ({cause})") from error
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    line = " ".join(line.split()) if separator == " " else line.rstrip("\n")
-    row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in row]
-
-
-def _layout(lines: list[str], path: Path) -> Layout:
+def _layout(lines: list[str], source: Source) -> Layout:
     """The dialect under which most of the text is numbers, and where its data begins."""
     late = [line for line in lines if line.strip()][-20:]
     if not late:
-        raise KinemeError(f"{path}: is empty")
+        raise source.fault("is empty")
 
     def share(dialect: tuple[str, str]) -> float:
-        cells = [cell for line in late for cell in _cells(line, dialect[0]) if cell not in MISSING]
-        numbers = sum(len(cell) for cell in cells if _NUMBER[dialect[1]].fullmatch(cell))
-        return numbers / max(sum(map(len, cells)), 1)
+        found = [
+            cell for line in late for cell in cells(line, dialect[0])[:32] if cell not in MISSING
+        ]
+        numbers = sum(len(cell) for cell in found if _NUMBER[dialect[1]].fullmatch(cell))
+        # Splitting a date from its time at the space gains nothing.
+        return numbers / max(sum(map(len, found)), 1) * (0.9 if dialect[0] == " " else 1)
 
-    separator, decimal = max(_DIALECTS, key=share)
+    text = "".join(late)
+    separator, decimal = max((x for x in _DIALECTS if x[0] in text + "\t"), key=share)
     if not share((separator, decimal)):
-        raise KinemeError(f"{path}: holds no rows of numbers")
-    rows = [_cells(line, separator) for line in lines]
-    numeric = [
-        {i for i, cell in enumerate(row) if _NUMBER[decimal].fullmatch(cell)} for row in rows
-    ]
-    sample = [i for i, found in enumerate(numeric) if found][-20:]
+        raise source.fault("holds no rows of numbers")
+    rows = [cells(line, separator) for line in lines]
+
+    @cache
+    def numeric(i: int) -> set[int]:
+        return {j for j, cell in enumerate(rows[i]) if _NUMBER[decimal].fullmatch(cell)}
+
+    sample = list(islice(filter(numeric, reversed(range(len(rows)))), 20))[::-1]
     width = Counter(len(rows[i]) for i in sample).most_common(1)[0][0]
-    votes = Counter(column for i in sample for column in numeric[i])
+    votes = Counter(column for i in sample for column in numeric(i))
     columns = {column for column, count in votes.items() if 2 * count >= max(votes.values())}
 
     def is_clean(i: int) -> bool:
-        others = {rows[i][column] for column in columns - numeric[i] if column < len(rows[i])}
+        others = {rows[i][column] for column in columns - numeric(i) if column < len(rows[i])}
         return len(rows[i]) >= width and others <= set(MISSING) and not _counts_columns(rows[i])
 
-    first = next((i for i, found in enumerate(numeric) if found and is_clean(i)), None)
+    first = next((i for i in range(len(rows)) if numeric(i) and is_clean(i)), None)
     if first is None:
-        raise KinemeError(f"{path}: holds no rows of numbers")
+        raise source.fault("holds no rows of numbers")
     # Under a header, a row of numbers with a stray word is faulty data rather than a title.
     top = first
-    while top and len(rows[top - 1]) >= width and numeric[top - 1]:
+    while top and len(rows[top - 1]) >= width and numeric(top - 1):
         top -= 1
     if top < first and _header(rows[:top], width)[0]:
         first = top
     names, first = _header(rows[:first], width)
     width = max(width, len(names), *(len(row) for row in rows[first:] if not any(row[width:])))
     if width == 1 and decimal == "," and not names and len(columns) == 1:
-        raise KinemeError(
-            f"{path}: {late[-1].strip()!r} may be one number or two; give its columns names"
-        )
+        raise source.fault(f"{late[-1].strip()!r} may be one number or two; give its columns names")
     if width == 1 and decimal == "," and "," in "".join(names):
-        return Layout(",", ".", first, _cells(names[0], ","), 2)
+        return Layout(",", ".", first, cells(names[0], ","), 2)
     return Layout(separator, decimal, first, names and (names + [""] * width)[:width], width)
 
 
 def _counts_columns(row: list[str]) -> bool:
     """Whether this is the header 0, 1, 2, ... of a table whose columns had no names."""
-    cells = row[1:] if row[0] == "" else row
-    return len(cells) > 1 and cells == [str(i) for i in range(len(cells))]
+    names = row[1:] if row[0] == "" else row
+    return len(names) > 1 and names == [str(i) for i in range(len(names))]
 
 
 def _header(above: list[list[str]], width: int) -> tuple[list[str], int]:
@@ -144,14 +147,14 @@ def _header(above: list[list[str]], width: int) -> tuple[list[str], int]:
     return names, first if names or spelled or not filled else len(above)
 
 
-def _without_spacers(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+def _without_spacers(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     """Drop blank lines. A row of empty cells is a missing frame, unless it stands alone or last."""
-    empty = table.isna().all(axis=1).to_numpy()
+    empty = table[0].isna().to_numpy(copy=True)
+    empty[empty] = table[empty].isna().all(axis=1) if empty.any() else False
     if not empty.any():
         return table
     wanted = set(table.index[empty])
-    with path.open(encoding="utf-8-sig") as stream:
-        text = [line.strip(" \n") for number, line in enumerate(stream, 1) if number in wanted]
+    text = [line.strip(" \n") for number, line in enumerate(source.lines(), 1) if number in wanted]
     blank, bare = np.zeros((2, len(table)), bool)
     rows = np.flatnonzero(empty)[: len(text)]
     blank[rows], bare[rows] = [not x for x in text], [not x.strip('\t;,| "') for x in text]
@@ -159,16 +162,13 @@ def _without_spacers(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     last = np.logical_and.accumulate(bare[::-1])[::-1]
     if (inside := alone & ~last)[1:].any():
         line = table.index[1:][inside[1:]][0]
-        warnings.warn(
-            f"{path}: took lone empty rows, such as line {line}, for spacing; "
-            "write NaN for a missing frame",
-            KinemeWarning,
-            2,
+        source.warn(
+            f"took lone empty rows, such as line {line}, for spacing; write NaN for a missing frame"
         )
     return table[~(blank | alone | last)]
 
 
-def _numbers_if_mostly(column: pd.Series, layout: Layout, path: Path) -> pd.Series:
+def _numbers_if_mostly(column: pd.Series, layout: Layout, source: Source) -> pd.Series:
     text = column.astype("string").str.strip().str.replace("\N{MINUS SIGN}", "-")
     text = text.mask(text.isin(MISSING))
     valid = text.str.fullmatch(_NUMBER[layout.decimal].pattern, case=False).fillna(False)
@@ -177,8 +177,8 @@ def _numbers_if_mostly(column: pd.Series, layout: Layout, path: Path) -> pd.Seri
     if (wrong := text.notna() & ~valid).any():
         name = repr(layout.names[column.name]) if layout.names else column.name + 1
         line = wrong.idxmax()
-        raise KinemeError(
-            f"{path}: line {line}, column {name}: {text[line]!r} is not a plain number "
+        raise source.fault(
+            f"line {line}, column {name}: {text[line]!r} is not a plain number "
             f"with {layout.decimal!r} as its decimal mark"
         )
     return text.str.replace(",", ".").astype("Float64").astype(float)

@@ -9,6 +9,7 @@ from kineme.activities.constants import Constants
 from kineme.activities.cost import Cost
 from kineme.activities.description import Codebook, Motion
 from kineme.activities.model import Activities
+from kineme.body import Body, Bone, Cloud, Joint
 from kineme.dynamics.blend import Blend
 from kineme.dynamics.hmm import HMM
 from kineme.dynamics.kernel_features import KernelFeatures, Likeness
@@ -17,6 +18,7 @@ from kineme.dynamics.memory import Memory
 from kineme.errors import KinemeError
 from kineme.features.kinematics import Kinematics
 from kineme.features.projection import Projection
+from kineme.features.shapes import Shape
 from kineme.forecasting.baselines import GaussianHMM, LastFrame, Linear, Mean
 from kineme.forecasting.coding import Coding
 from kineme.forecasting.intervals import Calibration
@@ -26,7 +28,6 @@ from kineme.inference.chain import Chain
 from kineme.inference.units import Units
 from kineme.networks.operators import Affine, Operators
 from kineme.networks.vae import VAE, Network
-from kineme.recording import Body, Joint
 from kineme.segmentation.encoders import LinearEncoder
 from kineme.segmentation.gphsmm import GPHSMM
 from kineme.segmentation.hvgh import HVGH
@@ -38,17 +39,24 @@ ESTIMATORS = {
 }
 PARTS = (
     *(Activities, Codebook, Constants, Cost, Motion),
-    *(Body, Joint, Kinematics, Projection),
+    *(Body, Bone, Cloud, Joint, Kinematics, Projection, Shape),
     *(Chain, Levels, LinearEncoder, Network, Settings, Units, VAE),
     *(Calibration, Coding, Predictor),
     *(Affine, Blend, HMM, KernelFeatures, Likeness, Memory, Operators, Persistence, Ridge),
 )
-"""The names and fields of these classes are the file format: changing one needs a migration."""
+"""The names and fields of these classes are the file format: a change needs a new version.
+
+A field that a version lacks takes its default, which must mean what that version did.
+"""
+
+
+def _restored(content: dict[str, Any], version: int) -> Any:
+    return ESTIMATORS[content["estimator"]].restored(content)
 
 
 def load(path: str | os.PathLike[str], expected: type = object) -> Any:
     """The estimator that `save` wrote to `path`, which must be of the `expected` class."""
-    model = archive.read(Path(path), PARTS, lambda x: ESTIMATORS[x["estimator"]].restored(x))
+    model = archive.read(Path(path), PARTS, _restored)
     if not isinstance(model, expected):
         raise KinemeError(
             f"{path}: holds {type(model).__name__}, where {expected.__name__} is needed"

@@ -1,101 +1,151 @@
-"""Choosing a reader for each file."""
+"""Reading recordings from files of any format."""
 
-import csv
-import glob
-import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from kineme.errors import KinemeError
-from kineme.io import acclaim, arrays
-from kineme.io.delimited import read_table
+import numpy as np
+import pandas as pd
+
+from kineme import spool
+from kineme.errors import KinemeError, require_positive
+from kineme.io import finding, formats, workbook
+from kineme.io.finding import PathLike
+from kineme.io.formats import rosbag
+from kineme.io.source import Source
 from kineme.progress import Progress
 from kineme.recording import Recording, listing
 from kineme.tables.columns import recordings_from_table
-
-PathLike = str | os.PathLike[str]
-
-
-def _read_delimited(path: Path) -> list[Recording]:
-    return recordings_from_table(read_table(path), path.stem, str(path))
+from kineme.tables.keypoints import Poses
 
 
-READERS: dict[str, Callable[[Path], list[Recording]]] = {
-    ".amc": acclaim.read,
-    ".npy": arrays.read,
-    ".npz": arrays.read,
-    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), _read_delimited),
-}
+def read(
+    path: PathLike | pd.DataFrame,
+    fps: float | None = None,
+    *,
+    channels: str | Sequence[str] = (),
+    min_confidence: float | None = None,
+) -> Recording:
+    """The one recording in a file, as it stands there, with its animals together.
 
-
-def read(path: PathLike, fps: float | None = None) -> Recording:
-    """The one recording in a file, as it stands there. `fps` overrides the file's rate."""
-    recordings = read_all(path, fps)
-    if len(recordings) > 1:
-        names = listing([r.name for r in recordings])
-        raise KinemeError(f"{path}: holds {len(recordings)} recordings ({names}); use read_all")
-    return recordings[0]
+    The options are those of `read_all`.
+    """
+    found = read_all(path, fps, channels=channels, min_confidence=min_confidence, together=True)
+    if len(found) > 1:
+        names = listing([r.name for r in found])
+        raise found[0].fault(f"holds {len(found)} recordings ({names}); use read_all")
+    return found[0]
 
 
 def read_all(
-    paths: PathLike | Iterable[PathLike], fps: float | None = None, verbose: bool = False
+    paths: PathLike | Iterable[PathLike] | pd.DataFrame,
+    fps: float | None = None,
+    verbose: bool = False,
+    *,
+    channels: str | Sequence[str] = (),
+    min_confidence: float | None = None,
+    together: bool = False,
 ) -> list[Recording]:
-    """Every recording in some files, folders or glob patterns, each under a name of its own."""
-    given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    files = list(
-        {file.resolve(): file for path in given for file in _expanded(Path(path))}.values()
+    """Every recording in some files, folders or glob patterns, each under a name of its own.
+
+    Parameters
+    ----------
+    fps : a frame rate in place of the files' own rates and timestamps
+    verbose : show progress
+    channels : shell patterns of the channels to keep; "!pattern" leaves some out
+    min_confidence : tracked points below it are missing; None takes the tracker's usual cut
+    together : make one recording of a file's animals, rather than one of each
+    """
+    reader = Reader(
+        fps, (channels,) if isinstance(channels, str) else channels, min_confidence, together
     )
-    found = []
-    with Progress("Reading", len(files), verbose) as progress:
-        for file in files:
-            if file.suffix.lower() not in READERS:
-                raise KinemeError(f"{file}: kineme reads only {', '.join(READERS)} files")
-            with file_faults(file):
-                found += [(file, r) for r in READERS[file.suffix.lower()](file)]
-            progress.advance()
-    recordings = _named_apart(found)
-    return recordings if fps is None else [replace(r, fps=fps, times=None) for r in recordings]
+    if isinstance(paths, pd.DataFrame):
+        name = "recording"
+        return reader.finished(Poses.of_table(paths, name) or recordings_from_table(paths, name))
+    files, notes = finding.files(paths)
+    origins: list[Path] = []
+
+    def each() -> Iterator[Recording]:
+        with Progress("Reading", len(files), verbose) as progress:
+            for file in files:
+                found = reader(file)
+                origins.extend([file] * len(found))
+                yield from found
+                progress.advance()
+
+    recordings = _spooled(each())
+    names = named_apart(origins, [r.name for r in recordings])
+    recordings = [r.changed(name=name) for r, name in zip(recordings, names, strict=True)]
+    return [r.changed(notes=(*r.notes, *notes)) for r in recordings[:1]] + recordings[1:]
 
 
-@contextmanager
-def file_faults(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise KinemeError(f"{error.filename or path}: cannot be read ({error.strerror})") from error
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise KinemeError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
+@dataclass(frozen=True)
+class Reader:
+    """Gives the recordings in one file."""
+
+    fps: float | None = None
+    channels: Sequence[str] = ()
+    min_confidence: float | None = None
+    together: bool = False
+
+    def __call__(self, path: Path) -> list[Recording]:
+        require_positive("the frame rate", self.fps)
+        with Source(path).faults():
+            if path.is_dir():
+                return self.finished(rosbag.read(Source(path)))
+            if path.suffix.lower() in workbook.SUFFIXES:
+                return self._sheets(workbook.sheets(path))
+            return self._source(Source(path))
+
+    def _source(self, source: Source) -> list[Recording]:
+        return self.finished(formats.format_of(source).read(source))
+
+    def _sheets(self, sheets: list[Source]) -> list[Recording]:
+        """The fullest sheet, and any others that have the same channels."""
+        found = {sheets[0].sheet: (first := self._source(sheets[0]))}
+        for sheet in sheets[1:]:
+            if sheet.head[:1] == sheets[0].head[:1]:
+                found[sheet.sheet] = self._source(sheet)
+                continue
+            with suppress(KinemeError):  # a sheet of notes
+                if {*(others := self._source(sheet))[0].channels} == {*first[0].channels}:
+                    found[sheet.sheet] = others
+        notes = tuple(f"left out sheet {x.sheet!r}" for x in sheets if x.sheet not in found)
+        return [
+            r.changed(name=f"{r.name}_{sheet}" if len(found) > 1 else r.name, notes=r.notes + notes)
+            for sheet in sorted(found)
+            for r in found[sheet]
+        ]
+
+    def finished(self, found: list[Recording] | Poses) -> list[Recording]:
+        if isinstance(found, Poses):
+            found = found.recordings(self.together, self.min_confidence)
+        found = [r.only(*self.channels) for r in found] if self.channels else found
+        return [r.changed(fps=self.fps, times=None) for r in found] if self.fps else found
 
 
-def _expanded(path: Path) -> list[Path]:
-    if path.is_dir():
-        files = [x for x in path.iterdir() if x.suffix.lower() in READERS and x.name[0] != "."]
-    elif path.exists():
-        return [path]
-    else:
-        files = [Path(x) for x in glob.glob(str(path))]  # noqa: PTH207 (the pattern may be absolute)
-    if not files:
-        raise KinemeError(
-            f"{path}: {'holds no file that kineme reads' if path.is_dir() else 'no such file'}"
-        )
-    return sorted(files)
+def _spooled(recordings: Iterable[Recording]) -> list[Recording]:
+    """With the frames in a temporary file, once there are too many to hold."""
+    bare = []
+
+    def frames() -> Iterator[np.ndarray]:
+        for recording in recordings:
+            bare.append(recording.changed(frames=None))
+            yield recording.frames
+
+    arrays = spool.stored(frames())
+    return [recording.changed(frames=x) for recording, x in zip(bare, arrays, strict=True)]
 
 
-def _named_apart(found: list[tuple[Path, Recording]]) -> list[Recording]:
+def named_apart(files: Sequence[Path], given: Sequence[str]) -> list[str]:
     """Names that clash gain their folder, then their file's ending, then a number."""
-    names = [recording.name for _, recording in found]
+    names = list(given)
     for attempt in ("{folder}/{name}", "{folder}/{name}{suffix}", "{folder}/{name}_{number}"):
         counts = Counter(names)
-        for i, (file, recording) in enumerate(found):
+        for i, (file, name) in enumerate(zip(files, given, strict=True)):
             if counts[names[i]] > 1:
                 folder = file.resolve().parent.name
-                names[i] = attempt.format(
-                    folder=folder, name=recording.name, suffix=file.suffix, number=i
-                )
-    return [
-        r if r.name == name else replace(r, name=name)
-        for (_, r), name in zip(found, names, strict=True)
-    ]
+                names[i] = attempt.format(folder=folder, name=name, suffix=file.suffix, number=i)
+    return names

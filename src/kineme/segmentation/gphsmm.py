@@ -8,8 +8,8 @@ import numpy as np
 
 from kineme.errors import KinemeError, require_count, require_positive
 from kineme.estimator import Estimator
-from kineme.features.projection import column_means
 from kineme.features.resampling import closed_up, stretches
+from kineme.features.summaries import column_means
 from kineme.inference import units
 from kineme.inference.hdp import HDP
 from kineme.inference.segments import Segments, Stretches

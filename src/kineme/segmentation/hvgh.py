@@ -12,7 +12,7 @@ from kineme.features.projection import Projection
 from kineme.features.resampling import bins, resample, stretches
 from kineme.inputs import as_recordings, in_kind
 from kineme.progress import Progress
-from kineme.recording import Body, Recording
+from kineme.recording import Recording
 from kineme.segmentation.checks import require_frames
 from kineme.segmentation.result import Segmentation
 from kineme.segmentation.settings import PAPER, Settings
@@ -92,12 +92,12 @@ class HVGH(Estimator):
         self._check_settings()
         recordings, settings = self._recordings(data), self.settings or Settings()
         require_frames(recordings)
-        first, rates = recordings[0], [clock.rate(r) for r in recordings]
+        rates = [clock.rate(r) for r in recordings]
         progress = Progress("Fitting", settings.max_rounds + 3, self.verbose)
         with self._threads() as pool, progress:
-            kinematics = Kinematics(first.channels, first.body or Body())
-            features = list(pool(lambda r: kinematics.encode(r, first.origin), recordings))
-            projection = Projection.fit(features, len(kinematics.plain), settings.components)
+            kinematics = Kinematics.fit(recordings)
+            features = list(pool(kinematics.encode, recordings))
+            projection = Projection.fit(features, kinematics.mixes_units, settings.components)
             projection = projection.standardised() if settings.standardise else projection
             components = list(map(clock.on_ticks, pool(projection.encode, features), recordings))
             del features

@@ -20,13 +20,11 @@ _EARLIEST_EPOCH = 5e8
 """In seconds since 1970. Later times show their unit by their size."""
 
 
-def seconds(column: pd.Series, title: str) -> np.ndarray | None:
-    """The column in seconds, if it holds times whose unit is clear."""
+def from_dates(column: pd.Series, title: str) -> np.ndarray | None:
+    """The column in seconds, if it holds dates, durations or clock times."""
     named = TITLE.fullmatch(title)
-    if pd.api.types.is_numeric_dtype(column):
-        return _from_numbers(column.to_numpy(float, na_value=np.nan), named[1]) if named else None
     if column.dtype.kind not in "mM":
-        text = column.dropna().astype(str)
+        text = column.dropna()[-1:].astype(str)
         if text.empty or not re.search(r"\d:\d\d", text.iloc[-1]):
             return None
         column = _from_text(column)
@@ -42,10 +40,11 @@ def mostly_rises(values: np.ndarray) -> bool:
     return bool((steps > 0).any() and np.mean(steps < 0) <= 0.1)
 
 
-def _from_numbers(values: np.ndarray, unit: str | None) -> np.ndarray | None:
-    if not mostly_rises(values):
+def from_numbers(values: np.ndarray, title: str) -> np.ndarray | None:
+    """The column in seconds, if it is named like a time and its unit is clear."""
+    if not (named := TITLE.fullmatch(title)) or not mostly_rises(values):
         return None
-    if unit:
+    if unit := named[1]:
         return values * next(x for key, x in _SECONDS_PER.items() if re.fullmatch(key, unit, re.I))
     if (start := np.nanmin(values)) > _EARLIEST_EPOCH:
         return (values - start) / 1000 ** int(np.log10(start / _EARLIEST_EPOCH) // 3)
@@ -89,13 +88,13 @@ def rate(times: np.ndarray) -> tuple[float | None, np.ndarray | None]:
     # Stamps that are rounded more coarsely than the frames come repeat, but keep to a line.
     coarse = np.mean(steps == 0) > 0.3
     if deviation < (usual if coarse else step / 2):
-        return _roundest(1 / step, 2 * deviation / times[-1]), None
+        return roundest(1 / step, 2 * deviation / times[-1]), None
     regular = steps[(steps < 1.75 * usual) & (coarse | (steps > 0))]
     tolerance = regular.std() / regular.mean() / np.sqrt(len(regular))
-    return _roundest(1 / regular.mean(), tolerance), np.maximum.accumulate(times)
+    return roundest(1 / regular.mean(), tolerance), np.maximum.accumulate(times)
 
 
-def _roundest(value: float, tolerance: float) -> float:
+def roundest(value: float, tolerance: float) -> float:
     """The number with the fewest decimals within a relative `tolerance`."""
     candidates = (round(float(value), digits) for digits in range(12))
     close = (x for x in candidates if x > 0 and abs(x / value - 1) <= tolerance + 1e-9)

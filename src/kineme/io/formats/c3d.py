@@ -1,0 +1,86 @@
+"""C3D: markers, or the analog channels of a file that has none."""
+
+import warnings
+from itertools import count, islice, takewhile
+from typing import Any
+
+import numpy as np
+
+from kineme import spool
+from kineme.errors import optional
+from kineme.io import markers
+from kineme.io.source import Source
+from kineme.recording import Recording
+
+SUFFIXES = (".c3d",)
+BLOCK = 512
+_COMPUTED = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
+"""Lists of the points that are a model's outputs rather than places."""
+
+
+def read(source: Source) -> list[Recording]:
+    library = optional("c3d", "c3d", source)
+
+    class Reader(library.Reader):  # type: ignore[name-defined]
+        """Reads to the end of the file, since a count of frames overflows in several ways."""
+
+        first_frame, last_frame = 1, 2**40
+
+    with source.binary() as stream, source.decoding("a C3D file"):
+        with warnings.catch_warnings(action="ignore"):
+            declared, reader = int(library.Reader(stream).frame_count), Reader(stream)
+            group = "POINT" if reader.point_used else "ANALOG"
+            width = int(reader.point_used or reader.analog_used)
+            names = [*_labels(reader, f"{group}:LABELS"), *[""] * width][:width]
+            computed = {name for x in _COMPUTED for name in _labels(reader, f"POINT:{x}")}
+            values, held = _values(reader, declared, source)
+        analog, fps = int(reader.analog_used), float(str(np.float32(reader.point_rate)))
+    if held < declared:
+        source.warn(f"declares {declared} frames but holds {held}, which were read")
+    if group == "ANALOG":
+        channels = tuple(markers.distinct([name or str(i) for i, name in enumerate(names)]))
+        rate = fps * len(values) / held
+        return [Recording(values, rate, channels, source.name, source=str(source))]
+    notes = [f"left out {analog} analog channel(s)"] * bool(analog)
+    if 0 < len(kept := [i for i, name in enumerate(names) if name not in computed]) < width:
+        notes.append(f"left out {width - len(kept)} angles, forces and other model outputs")
+        values, names = values.reshape(held, -1, 3)[:, kept], [names[i] for i in kept]
+    return [markers.recording(source, values.reshape(held, -1), names, fps, "z", notes)]
+
+
+def _labels(reader: Any, key: str) -> list[str]:
+    """Past 255 they go on in LABELS2, LABELS3 and so on."""
+    parts = takewhile(
+        lambda x: x is not None, (reader.get(f"{key}{i if i > 1 else ''}") for i in count(1))
+    )
+    return [
+        str(name).strip()
+        for part in parts
+        if part.total_bytes
+        for name in part.string_array.ravel()
+    ]
+
+
+def _values(reader: Any, declared: int, source: Source) -> tuple[np.ndarray, int]:
+    """The rows of all the frames that the file holds, and how many frames that is."""
+    words = 4 * int(reader.point_used) + int(reader.analog_used) * int(reader.analog_per_frame)
+    size = words * (4 if reader.point_scale < 0 else 2)
+    room = source.path.stat().st_size - BLOCK * (int(reader.header.data_block) - 1)
+    if not size or room < size:
+        raise source.fault("holds no frames")
+    # A count that fills the 16 bits it was given, or leaves over a turn of them, has overflowed.
+    overflowed = room // size >= 2**16 - 1 and room - declared * size >= BLOCK
+    held = room // size if overflowed or declared < 1 else min(declared, room // size)
+
+    def row(frame: tuple[int, np.ndarray, np.ndarray]) -> np.ndarray:
+        _, points, analog = frame
+        if not len(points):
+            return analog.T
+        return np.where(points[:, 3:4] < 0, np.float32("nan"), points[:, :3]).reshape(1, -1)
+
+    values = spool.stacked(map(row, islice(reader.read_frames(copy=False), held)))
+    if overflowed and reader.point_used:  # the last block is padded with zeros
+        tail = values[-(BLOCK // size + 1) :]
+        held -= int(np.logical_and.accumulate(np.count_nonzero(tail, axis=1)[::-1] == 0).sum())
+        values = values[:held]
+    return values, held

@@ -1,0 +1,23 @@
+"""DeepLabCut's CSV: header rows for the scorer, perhaps the animal, the keypoint and the axis."""
+
+from kineme.io.grid import Grid, line_of
+from kineme.io.source import Source
+from kineme.tables.keypoints import Poses
+
+SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+def claims(source: Source) -> bool:
+    return line_of(source, "bodyparts") is not None and line_of(source, "coords") is not None
+
+
+def read(source: Source) -> Poses:
+    animals = line_of(source, "individuals")
+    top, count = (line_of(source, "bodyparts") or 0, 2) if animals is None else (animals, 3)
+    grid = Grid.at(source, top)
+    rows = [grid.row(i)[1:] for i in range(count)]
+    columns = [("", *column) for column in zip(*rows, strict=False) if any(column)]
+    # With the confidences last, an animal's points lie side by side and need no copying.
+    order = sorted(range(len(columns)), key=lambda i: columns[i][-1] == "likelihood")
+    values = grid.numbers(count, 1 + len(columns), keep=[i + 1 for i in order])
+    return Poses.of_deeplabcut(values, [columns[i] for i in order], source.name, str(source))

@@ -1,0 +1,66 @@
+"""OpenSim's motion and storage files (.mot, .sto)."""
+
+import re
+from dataclasses import replace
+from itertools import islice, pairwise
+
+import numpy as np
+
+from kineme.body import QUATERNION, Body, Joint
+from kineme.io.grid import Grid
+from kineme.io.markers import distinct
+from kineme.io.source import Source
+from kineme.recording import Recording
+from kineme.tables import timestamps
+
+SUFFIXES = (".mot", ".sto")
+HEADER_LINES = 1000
+_PELVIS = ("tilt", "list", "rotation", "tx", "ty", "tz")
+_ELEMENTS = {"vec3": "xyz", "quaternion": "wxyz"}
+
+
+def read(source: Source) -> list[Recording]:
+    header = {}
+    for end, line in enumerate(islice(source.lines(), HEADER_LINES), 1):  # noqa: B007
+        key, value = (*re.split(r'[\s=,;"]+', line.lower().strip('" \t'), maxsplit=2), "")[:2]
+        if key == "endheader":
+            break
+        header[key] = value
+    else:
+        raise source.fault("is not an OpenSim file: it has no line that says endheader")
+    grid = Grid.at(source, end)
+    time, *names = filter(None, grid.row(0))
+    if time.lower() != "time":
+        raise source.fault(f"its first column is {time!r}, not time")
+    if elements := _ELEMENTS.get(header.get("datatype", "")):
+        # Each cell holds a vector, whose elements lie between commas.
+        names = [f"{name}_{x}" for name in names for x in elements]
+        flat = source.path.read_bytes().replace(b",", b"\t")
+        grid = Grid.at(replace(source, content=flat), end)
+    rows = header.get("nrows", header.get("datarows"))
+    values = grid.numbers(1, 1 + len(names), grid.number(rows, "row count") if rows else None)
+    channels = tuple(distinct(names))
+    body = _body(channels, header.get("indegrees") == "no", elements == "wxyz")
+    try:
+        edges = timestamps.episode_edges(np.nan_to_num(values[:, 0], posinf=0, neginf=0))
+    except ValueError as error:
+        raise source.fault(str(error)) from error
+    found = []
+    for i, (start, stop) in enumerate(pairwise(edges)):
+        fps, times = timestamps.rate(np.nan_to_num(values[start:stop, 0], posinf=0, neginf=0))
+        name = source.name if len(edges) == 2 else f"{source.name}_{i}"
+        frames = values[start:stop, 1:]
+        found.append(Recording(frames, fps, channels, name, body, str(source), (), times))
+    return found
+
+
+def _body(channels: tuple[str, ...], radians: bool, orientations: bool) -> Body | None:
+    if orientations:
+        parts = (channels[i : i + 4] for i in range(0, len(channels), 4))
+        return Body(tuple(Joint((*xyz, w), QUATERNION) for w, *xyz in parts))
+    # A states file spells a coordinate as /jointset/ground_pelvis/pelvis_tilt/value.
+    named = {name.removesuffix("/value").rpartition("/")[2]: name for name in channels}
+    pelvis = tuple(named.get(f"pelvis_{x}", "") for x in _PELVIS)
+    if not all(pelvis):
+        return None
+    return Body(root=Joint(pelvis[:3], "ZXY", radians=radians), position=pelvis[3:])

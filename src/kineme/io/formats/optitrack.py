@@ -1,0 +1,80 @@
+"""OptiTrack Motive's CSV: markers, and the positions and rotations of rigid bodies and bones."""
+
+from collections import Counter
+from itertools import zip_longest
+
+from kineme.body import QUATERNION, Body, Cloud, Joint
+from kineme.io import markers
+from kineme.io.grid import Grid, line_of
+from kineme.io.source import Source
+from kineme.recording import Recording
+
+SUFFIXES = (".csv", ".tsv", ".txt")
+
+Thing = tuple[str, str, str]
+"""A type, a name, and "Position" or "Rotation"."""
+
+
+def claims(source: Source) -> bool:
+    return line_of(source, "Format Version") is not None
+
+
+def read(source: Source) -> list[Recording]:
+    grid = Grid.at(source, line_of(source, "Format Version") or 0)
+    header = dict(zip(grid.row(0)[::2], grid.row(0)[1::2], strict=False))
+    fps = grid.number(header.get("Export Frame Rate", ""), "Export Frame Rate")
+    last = next((i for i in range(4, 9) if grid.row(i)[0] == "Frame"), None)
+    if last is None:
+        raise source.fault("is not a Motive export: it has no row that begins with Frame")
+    columns = list(zip_longest(*map(grid.row, (1, 2, last - 1, last)), fillvalue=""))
+    things, notes = _things(columns)
+    total = header.get("Total Exported Frames")
+    declared = grid.number(total, "frame count") if total else None
+
+    channels, joints, points = dict[str, int](), [], []
+    turning = header.get("Rotation Type", "Quaternion")
+    # In a local export, only a skeleton's first bone is placed in the room.
+    bones = list(dict.fromkeys(name for kind, name, _ in things if kind == "Bone"))
+    relative = bones[1:] if header.get("Coordinate Space") == "Local" else []
+    for (kind, name, quantity), axes in things.items():
+        stem = name if quantity == "Position" else f"{name}_rotation"
+        own = {axis: f"{stem}_{axis.lower()}" for axis in axes}
+        channels |= {own[axis]: column for axis, column in axes.items()}
+        in_room = kind != "Bone" or name not in relative
+        if quantity == "Position" and in_room:
+            points.append(tuple(own[x] for x in "XYZ"))
+        elif quantity == "Rotation" and "W" in own:
+            joints.append(Joint(tuple(own[x] for x in "XYZW"), QUATERNION, in_room=in_room))
+        elif quantity == "Rotation" and sorted(turning) == ["X", "Y", "Z"]:
+            joints.append(Joint(tuple(own[x] for x in turning), turning, in_room=in_room))
+    if not channels:
+        raise source.fault("has no positions or rotations")
+    values = grid.numbers(last + 1, len(columns), declared, keep=[0, *channels.values()])
+    if joints and 0 < len(points) < 3:
+        body = Body(tuple(joints[1:]), joints[0], points[0])
+    else:
+        body = Body(tuple(joints), clouds=(Cloud("", tuple(points)),) if points else ())
+    times = markers.times_of(values[:, 0], fps)
+    return [
+        Recording(values[:, 1:], fps, tuple(channels), source.name, body, str(source), notes, times)
+    ]
+
+
+def _things(columns: list[tuple[str, ...]]) -> tuple[dict[Thing, dict[str, int]], tuple[str, ...]]:
+    """The column of each axis of what was measured, and notes on the rest."""
+    found: dict[Thing, dict[str, int]] = {}
+    for i, (kind, name, quantity, axis) in enumerate(columns):
+        if i > 1 and quantity in ("Position", "Rotation"):
+            found.setdefault((kind, name, quantity), {})[axis] = i
+    found = {thing: axes for thing, axes in found.items() if axes.keys() >= {*"XYZ"}}
+
+    def reason(kind: str, name: str) -> str:
+        if kind.endswith(" Marker"):
+            return "marker(s) that only restate a rigid body or bone"
+        return "unlabelled marker(s)" if markers.UNLABELLED.fullmatch(name) else ""
+
+    kept = {thing: axes for thing, axes in found.items() if not reason(*thing[:2])} or found
+    counts = Counter(reason(*thing[:2]) for thing in found if thing not in kept)
+    if others := len(columns) - 2 - sum(map(len, found.values())):
+        counts["column(s) of quality and error"] = others
+    return kept, tuple(f"left out {count} {why}" for why, count in counts.items())

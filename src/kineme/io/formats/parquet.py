@@ -1,0 +1,55 @@
+"""Parquet tables, and the episodes of a LeRobot data set."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from kineme.errors import optional
+from kineme.io.source import Source
+from kineme.recording import Recording
+from kineme.tables.columns import recordings_from_table, widened
+from kineme.tables.keypoints import Poses
+
+SUFFIXES = (".parquet", ".pq")
+
+
+def read(source: Source) -> list[Recording] | Poses:
+    library = optional("pyarrow.parquet", "pyarrow", source)
+    with source.binary() as stream, source.decoding("a Parquet file"):
+        file, info = library.ParquetFile(stream), _dataset_info(source.path)
+        robot = "episode_index" in file.schema_arrow.names
+        skipped = {
+            x.name: "an outcome" if x.name.startswith("next.") else "not numbers"
+            for x in file.schema_arrow
+            if "struct" in str(x.type)
+            or "binary" in str(x.type)
+            or (robot and x.name[:5] == "next.")
+        }
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        source.require_size(
+            sum(g.column(i).num_values for g in groups for i in range(g.num_columns))
+        )
+        table = file.read([x for x in file.schema_arrow.names if x not in skipped]).to_pandas()
+        if poses := Poses.of_table(table, source.name):
+            return poses
+        table = widened(table, {k: _names(x) for k, x in info.get("features", {}).items()})
+        episodes = dict(iter(table.groupby("episode_index", dropna=False))) if robot else {}
+    parts = {f"{source.name}_{k}": x for k, x in episodes.items()} if len(episodes) > 1 else None
+    notes = tuple(f"left out column {name!r}: {why}" for name, why in skipped.items())
+    return [
+        found.changed(notes=found.notes + notes, fps=found.fps or info.get("fps"))
+        for name, part in (parts or {source.name: table}).items()
+        for found in recordings_from_table(part, name, str(source))
+    ]
+
+
+def _dataset_info(path: Path) -> dict[str, Any]:
+    """A LeRobot file lies at data/chunk-000/ under the folder that has meta/info.json."""
+    files = (folder / "meta" / "info.json" for folder in path.resolve().parents[:3])
+    return next((json.loads(x.read_bytes()) for x in files if x.is_file()), {})
+
+
+def _names(feature: dict[str, Any]) -> list[str]:
+    names = feature.get("names") or []
+    parts = names.values() if isinstance(names, dict) else [names]
+    return [str(name) for part in parts if isinstance(part, list) for name in part]

@@ -1,0 +1,52 @@
+"""Vicon Nexus's CSV: sections of a title, a rate, names, components, units and numbers."""
+
+import re
+
+import numpy as np
+
+from kineme import spool
+from kineme.io import markers
+from kineme.io.grid import Grid, line_of
+from kineme.io.source import Source
+from kineme.recording import Recording
+
+SUFFIXES = (".csv", ".tsv", ".txt")
+SECTIONS = ("Trajectories", "Model Outputs", "Joints", "Segments", "Objects", "Devices")
+"""Of those in a file, the first in this order is read."""
+_TITLE = re.compile(rf'"?({"|".join(SECTIONS)}|Events|Gait Cycle Parameters)"?[\t;, "]*$')
+
+
+def claims(source: Source) -> bool:
+    first = line_of(source, "|".join([*SECTIONS, "Events", "Gait Cycle Parameters"]))
+    return (
+        first is not None
+        and bool(_TITLE.match(source.head[first]))
+        and any("Sub Frame" in line[:30] for line in source.head)
+    )
+
+
+def read(source: Source) -> list[Recording]:
+    titled = ((i, line) for i, line in enumerate(source.lines()) if line[0] > "9" or line[0] == '"')
+    starts = {match[1]: i for i, line in titled if (match := _TITLE.match(line))}
+    if not (title := next((name for name in SECTIONS if name in starts), None)):
+        raise source.fault("has no section of measurements")
+    stop = min((i for i in starts.values() if i > starts[title]), default=None)
+    notes = [f"left out its section {name!r}" for name in starts if name != title]
+    grid = Grid.at(source, starts[title], telling=3)
+    fps, components = grid.number(grid.row(1)[0], "rate"), grid.row(3)[2:]
+    while components and not components[-1]:
+        components.pop()
+    owners = (grid.row(2)[2:] + [""] * len(components))[: len(components)]
+    for i in range(1, len(owners)):
+        owners[i] = owners[i] or owners[i - 1]
+    values = grid.numbers(4 if grid.row(4)[0] else 5, 2 + len(components), stop=stop)
+    numbers, values = values[:, 0], values[:, 2:]
+    if title != "Trajectories":
+        names = markers.distinct([f"{a}_{b}" for a, b in zip(owners, components, strict=True)])
+        return [Recording(values, fps, tuple(names), source.name, None, str(source), tuple(notes))]
+    first = [i for i in range(len(components)) if components[i : i + 3] == ["X", "Y", "Z"]]
+    if 3 * len(first) < len(components):
+        notes.append("left out its velocities, accelerations and counts")
+        values = spool.columns(values, (np.array(first, int)[:, None] + np.arange(3)).ravel())
+    names = [owners[i] for i in first]
+    return [markers.recording(source, values, names, fps, "z", notes, numbers)]

@@ -1,0 +1,76 @@
+"""What the marker formats share: named points in three dimensions, at a stated rate."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from kineme import spool
+from kineme.body import Body, Cloud
+from kineme.io.source import Source
+from kineme.recording import Recording, listing
+
+UNLABELLED = re.compile(r"(.*:)?\*\d+|unlabell?ed.*|", re.I)
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """The second use of a name gains "#2"."""
+    seen: Counter[str] = Counter()
+    result = []
+    for name in names:
+        seen[name] += 1
+        result.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return result
+
+
+def times_of(numbers: np.ndarray, fps: float) -> np.ndarray | None:
+    """Seconds from the first frame, only if rows were taken out."""
+    steps = np.diff(numbers)
+    if fps > 0 and len(steps) and steps.min() == 1 < steps.max() < np.inf:
+        return (numbers - numbers[0]) / fps
+    return None
+
+
+def recording(
+    source: Source,
+    values: np.ndarray,
+    names: Sequence[str],
+    fps: float,
+    usual_up: str,
+    notes: Sequence[str] = (),
+    numbers: np.ndarray | None = None,
+) -> Recording:
+    """From (T, 3 K) values. A prefix such as "Anna:" says whose body a marker is on."""
+    kept = [i for i, name in enumerate(names) if not UNLABELLED.fullmatch(name)]
+    if 0 < len(kept) < len(names):
+        notes = [*notes, f"left out {len(names) - len(kept)} unlabelled marker(s)"]
+    if not (kept := kept or list(range(len(names)))):
+        raise source.fault("has no markers")
+    names = distinct([names[i] or str(i) for i in kept])
+    frames = values
+    if 3 * len(kept) < values.shape[1]:
+        frames = spool.columns(values, (3 * np.array(kept)[:, None] + np.arange(3)).ravel())
+    never = np.ones(len(names), bool)
+    for rows in spool.blocks(*frames.shape):
+        _hide_origins(frames[rows])
+        never[never] = np.isnan(frames[rows, ::3][:, never]).all(axis=0)
+    owners: dict[str, list[tuple[str, ...]]] = {}
+    for name in names:
+        owners.setdefault(name.rpartition(":")[0], []).append(tuple(f"{name}_{x}" for x in "xyz"))
+    if never.any() and not never.all():
+        source.warn(f"{listing(np.array(names)[never].tolist())} is never seen, and is masked")
+    body = Body(
+        up=usual_up,
+        clouds=tuple(Cloud(owner, tuple(points)) for owner, points in owners.items()),
+    )
+    channels = tuple(f"{name}_{axis}" for name in names for axis in "xyz")
+    times = None if numbers is None else times_of(numbers, fps)
+    return Recording(frames, fps, channels, source.name, body, str(source), tuple(notes), times)
+
+
+def _hide_origins(values: np.ndarray) -> None:
+    """Several systems write a marker that they cannot see at the origin."""
+    if (zero := values[:, ::3] == 0).any():
+        zero &= (values[:, 1::3] == 0) & (values[:, 2::3] == 0)
+        values[zero.repeat(3, axis=1)] = np.nan

@@ -1,0 +1,39 @@
+"""Blocks of text to tables of numbers, on several cores."""
+
+import io
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import pandas as pd
+
+MOST_THREADS = 8
+
+
+def parse(text: str | bytes, separator: str, columns: int, **options: Any) -> pd.DataFrame:
+    """Short rows are filled with NaN, and long ones raise ValueError."""
+    table = pd.read_csv(
+        io.BytesIO(text.encode() if isinstance(text, str) else text),
+        sep=r"\s+" if separator == " " else separator,
+        names=range(columns),
+        skipinitialspace=True,
+        low_memory=False,
+        **options,
+    )
+    if not isinstance(table.index, pd.RangeIndex):
+        raise ValueError("one is too long")
+    return table
+
+
+def in_order(work: Callable[[str], Any], blocks: Iterable[str]) -> Iterator[Any]:
+    """A threaded `map` that reads only a little ahead."""
+    threads = min(os.cpu_count() or 1, MOST_THREADS)
+    waiting: deque[Future] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for block in blocks:
+            waiting.append(pool.submit(work, block))
+            if len(waiting) > threads:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)

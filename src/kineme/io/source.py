@@ -1,0 +1,108 @@
+"""A file to be read, or one sheet of a workbook as text."""
+
+import csv
+import io
+import math
+import warnings
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from kineme.errors import KinemeError, KinemeWarning
+
+HEAD_LINES = 200
+LONGEST_LINE = BLOCK = 2**22
+MOST_VALUES = 2**30
+"""In a file that is compressed, and so has to be unpacked in memory."""
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    sheet: str = ""
+    content: bytes | None = field(default=None, repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.path}[{self.sheet}]" if self.sheet else str(self.path)
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower() if self.content is None else ".csv"
+
+    def binary(self) -> IO[bytes]:
+        return self.path.open("rb") if self.content is None else io.BytesIO(self.content)
+
+    def text(self) -> IO[str]:
+        return io.TextIOWrapper(self.binary(), "utf-8-sig")
+
+    def lines(self) -> Iterator[str]:
+        with self.text() as stream:
+            while line := stream.readline(LONGEST_LINE):
+                if len(line) == LONGEST_LINE:
+                    raise self.fault(f"has a line of over {LONGEST_LINE:,} characters")
+                yield line
+
+    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[str]:
+        """The lines from `start` to `stop`, many at a time."""
+        with self.text() as stream:
+            deque(islice(stream, start), 0)
+            left = math.inf if stop is None else stop - start
+            while left > 0 and (text := stream.read(BLOCK) + stream.readline(LONGEST_LINE)):
+                if stop is not None and (left := left - text.count("\n") - (text[-1] != "\n")) < 0:
+                    text = text.removesuffix("\n").rsplit("\n", int(-left))[0]
+                yield text
+
+    @cached_property
+    def head(self) -> list[str]:
+        return list(islice(self.lines(), HEAD_LINES))
+
+    def fault(self, cause: str) -> KinemeError:
+        return KinemeError(f"{self}: {cause}")
+
+    def warn(self, cause: str) -> None:
+        warnings.warn(f"{self}: {cause}", KinemeWarning, 2)
+
+    def require_size(self, values: int) -> None:
+        if values > MOST_VALUES:
+            raise self.fault(f"declares {values:,} values, and the limit is {MOST_VALUES:,}")
+
+    @contextmanager
+    def faults(self) -> Iterator[None]:
+        """Failures to open the file, or to decode it."""
+        try:
+            yield
+        except OSError as error:
+            where = error.filename or self
+            raise KinemeError(f"{where}: cannot be read ({error.strerror})") from error
+        except (UnicodeDecodeError, csv.Error) as error:
+            raise self.fault("is not UTF-8 text; save it as UTF-8") from error
+
+    @contextmanager
+    def decoding(self, kind: str) -> Iterator[None]:
+        """Around another library's reader, which may raise anything at a damaged file."""
+        try:
+            yield
+        except (KinemeError, KinemeWarning, PermissionError):
+            raise
+        except Exception as error:
+            cause = (str(error).splitlines() or [type(error).__name__])[0]
+            raise self.fault(f"is damaged, or not {kind} ({cause})") from error
+
+
+def cells(line: str, separator: str) -> list[str]:
+    """A space stands for any run of white space."""
+    if '"' in line:
+        line = " ".join(line.split()) if separator == " " else line.rstrip("\n")
+        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    else:
+        row = line.split(None if separator == " " else separator) if line != "\n" else []
+    return [cell.strip() for cell in row]

@@ -1,0 +1,42 @@
+"""Writing tables in which a user's text stays text."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from kineme.errors import optional
+
+_FORMULA = r"'*[=+\-@\t\r]"
+"""How a cell that a spreadsheet would run begins, or one that looks like such a cell escaped."""
+
+
+def escaped(text: pd.Series) -> pd.Series:
+    text = text.astype("string")
+    return text.mask(text.str.match(_FORMULA).fillna(False), "'" + text)
+
+
+def unescaped(text: pd.Series) -> pd.Series:
+    text = text.astype("string")
+    return text.mask(text.str.match(f"'{_FORMULA}").fillna(False), text.str[1:])
+
+
+def write_table(tables: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
+    """A table, or its parts one after another, as Parquet or CSV by the path's ending."""
+    parts = iter([tables] if isinstance(tables, pd.DataFrame) else tables)
+    if path.suffix.lower() == ".parquet":
+        arrow, parquet = (optional(x, "pyarrow", path.name) for x in ("pyarrow", "pyarrow.parquet"))
+        first = arrow.Table.from_pandas(next(parts), preserve_index=False)
+        with parquet.ParquetWriter(path, first.schema) as writer:
+            writer.write_table(first)
+            for part in parts:
+                writer.write_table(arrow.Table.from_pandas(part, first.schema, False))
+        return
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        for i, part in enumerate(parts):
+            text = part.select_dtypes(exclude=["number", "bool"])
+            header = not i and escaped(pd.Series(part.columns)).tolist()
+            part = part.assign(**{name: escaped(text[name]) for name in text})
+            part.to_csv(
+                stream, header=header, index=False, float_format="%.10g", lineterminator="\n"
+            )

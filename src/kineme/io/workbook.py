@@ -1,0 +1,42 @@
+"""Spreadsheets, as one CSV per sheet, so that every rule for text holds for them too."""
+
+import csv
+import io
+import zipfile
+from pathlib import Path
+
+from kineme.errors import optional
+from kineme.io.source import Source
+
+SUFFIXES = (".xlsx", ".xlsm", ".ods")
+MOST_BYTES = 2**30
+"""Unpacked."""
+
+
+def sheets(path: Path) -> list[Source]:
+    """Those that hold anything, the one with the most numbers first."""
+    source, found = Source(path), []
+    calamine = optional("python_calamine", "python-calamine", source)
+    with source.decoding("a spreadsheet"), source.binary() as stream:
+        if sum(x.file_size for x in zipfile.ZipFile(stream).infolist()) > MOST_BYTES:
+            raise source.fault(f"unpacks to over {MOST_BYTES:,} bytes; save it as CSV")
+        stream.seek(0)
+        book = calamine.load_workbook(stream)
+        for name in book.sheet_names:
+            rows, text = (
+                book.get_sheet_by_name(name, load_merged_cells=False).to_python(),
+                io.StringIO(),
+            )
+            writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+            writer.writerows([_spelled(cell) for cell in row] for row in rows)
+            count = sum(isinstance(cell, float | int) for row in rows for cell in row)
+            found += [(count, Source(path, name, text.getvalue().encode()))] * bool(rows)
+    if not found:
+        raise source.fault("is empty")
+    return [sheet for _, sheet in sorted(found, key=lambda pair: -pair[0])]
+
+
+def _spelled(cell: object) -> object:
+    if isinstance(cell, str):
+        return " ".join(cell.splitlines())
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

@@ -1,0 +1,96 @@
+"""Handing results back in the formats of other tools."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from kineme import spool
+from kineme.atomic import staging
+from kineme.errors import KinemeError
+from kineme.io.annotations import audacity, boris, elan
+from kineme.io.finding import PathLike
+from kineme.io.skeletons import write_bvh
+from kineme.io.tidy import write_table
+from kineme.recording import Recording
+from kineme.segmentation.result import Segmentation
+
+LEVELS = ("activity", "unit")
+
+
+def write(
+    result: Segmentation | Sequence[Segmentation] | Recording,
+    path: PathLike,
+    *,
+    per_frame: bool = False,
+    level: str = "activity",
+    overwrite: bool = False,
+) -> None:
+    """Write segmentations or motion, whole or not at all, in the format of the path's ending.
+
+    Parameters
+    ----------
+    result : for .csv, .parquet and BORIS (.boris), any number of segmentations; for ELAN (.eaf)
+        and Audacity (.txt), one. A `Recording` can be written as .bvh, .csv or .parquet
+    per_frame : give a table one row per frame, rather than per unit
+    level : "activity" or "unit", for Audacity, which holds only one
+    overwrite : replace a file that is already there
+    """
+    path = Path(path)
+    if path.exists() and not overwrite:
+        raise KinemeError(f"{path}: exists; pass overwrite=True to replace it")
+    if level not in LEVELS:
+        raise KinemeError(f"level must be 'activity' or 'unit', not {level!r}")
+    try:
+        with staging(path.parent) as scratch:
+            if isinstance(result, Recording):
+                _write_motion(result, scratch / path.name)
+            else:
+                found = [result] if isinstance(result, Segmentation) else list(result)
+                _write_labels(found, scratch / path.name, per_frame, level)
+    except OSError as error:
+        raise KinemeError(f"{path}: cannot be written ({error.strerror})") from error
+
+
+def _write_motion(recording: Recording, path: Path) -> None:
+    if path.suffix.lower() == ".bvh":
+        write_bvh(recording, path)
+    elif path.suffix.lower() in (".csv", ".parquet"):
+        table = pd.DataFrame(recording.frames, columns=recording.channels)
+        if recording.fps:
+            table.insert(0, "time_s", recording.seconds(), allow_duplicates=True)
+        write_table(table, path)
+    else:
+        raise KinemeError(f"{path.name}: motion is written as .bvh, .csv or .parquet")
+
+
+def _write_labels(found: list[Segmentation], path: Path, per_frame: bool, level: str) -> None:
+    suffix = path.suffix.lower()
+    if not found:
+        raise KinemeError(f"{path.name}: there is nothing to write")
+    if suffix in (".csv", ".parquet"):
+        write_table(_frames(found) if per_frame else segment_table(found), path)
+        return
+    if suffix not in (".boris", ".eaf", ".txt"):
+        raise KinemeError(
+            f"{path.name}: labels are written as .csv, .parquet, .boris, .eaf or .txt"
+        )
+    if not all(each.fps for each in found):
+        raise KinemeError(f"{path.name}: needs times, and the frame rate is unknown")
+    tiers = {each.name: {x: each.stretches(x) for x in LEVELS} for each in found}
+    if suffix == ".boris":
+        boris.write(tiers, path)
+    elif len(found) > 1:
+        raise KinemeError(f"{path.name}: holds one recording, and {len(found)} were given")
+    elif suffix == ".eaf":
+        elan.write(tiers[found[0].name], path)
+    else:
+        audacity.write(tiers[found[0].name][level], path)
+
+
+def segment_table(found: Sequence[Segmentation], details: bool = False) -> pd.DataFrame:
+    return pd.concat([each.to_frame(details) for each in found], ignore_index=True)
+
+
+def _frames(found: list[Segmentation]) -> Iterator[pd.DataFrame]:
+    return (each.per_frame(rows) for each in found for rows in spool.blocks(len(each), 4))
