@@ -113,7 +113,8 @@ def _layout(lines: list[str], source: Source) -> Layout:
     if width == 1 and decimal == "," and not names and len(columns) == 1:
         raise source.fault(f"{late[-1].strip()!r} may be one number or two; give its columns names")
     if width == 1 and decimal == "," and "," in "".join(names):
-        return Layout(",", ".", first, cells(names[0], ","), 2)
+        names = cells(names[0], ",")
+        return Layout(",", ".", first, names, len(names))
     return Layout(separator, decimal, first, names and (names + [""] * width)[:width], width)
 
 

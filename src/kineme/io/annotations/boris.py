@@ -46,7 +46,9 @@ def read(source: Source) -> pd.DataFrame:
     filled = [
         dict(zip(names, map(str.strip, row), strict=False)) for row in rows[top + 1 :] if any(row)
     ]
-    table = pd.DataFrame(filled, columns=list(dict.fromkeys(filter(None, names)))).fillna("")
+    table = pd.DataFrame(
+        filled, columns=list(dict.fromkeys(filter(None, names))), dtype=object
+    ).fillna("")
     times = ["time"] if "time" in table else ["start_s", "end_s"]
     if not {*times, "label", "tier", "status"} <= {*table}:
         raise source.fault("needs a Time and a Status, or a Start (s), Stop (s) and Behavior type")

@@ -132,7 +132,7 @@ def _uniform(text: str, widths: dict[str, int]) -> np.ndarray | None:
 
 def _frame(text: str, widths: dict[str, int], where: str) -> list[float]:
     rows = {row[0]: row[1:] for row in map(str.split, text.splitlines()) if row}
-    if unlike := [b for b in {**widths, **rows} if len(rows.get(b, [])) != widths.get(b)]:
+    if unlike := [b for b in {**widths, **rows} if b not in rows or len(rows[b]) != widths.get(b)]:
         raise KinemeError(f"{where} differs from the first in bone {unlike[0]!r}")
     try:
         return [float(value) for bone in widths for value in rows[bone]]

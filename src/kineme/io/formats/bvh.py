@@ -35,7 +35,7 @@ def read(source: Source) -> list[Recording]:
     try:
         bones = _bones(hierarchy)
     except (ValueError, IndexError, StopIteration) as error:
-        raise source.fault(f"its hierarchy is damaged ({error or 'it ends early'})") from error
+        raise source.fault(f"its hierarchy is damaged ({str(error) or 'it ends early'})") from error
     channels = tuple(name for bone in bones for name in bone.channels)
     top = len(hierarchy) + 1
     grid = replace(Grid.at(source, top), separator=" ")
@@ -90,8 +90,8 @@ def _bones(lines: list[str]) -> tuple[Bone, ...]:
             case "}":
                 inside.pop()
             case "OFFSET":
-                offset = tuple(float(next(tokens).replace(",", ".")) for _ in range(3))
-                if not all(abs(x) < 1e15 for x in offset):
+                offset = tuple(float(x.replace(",", ".")) for x in islice(tokens, 3))
+                if sum(abs(x) < 1e15 for x in offset) < 3:
                     raise ValueError(f"an offset is {offset}")
                 bones[inside[-1]] = replace(bones[inside[-1]], offset=offset)
             case "CHANNELS":

@@ -10,6 +10,7 @@ from kineme.io.source import Source
 from kineme.recording import Recording
 
 SUFFIXES = (".csv", ".tsv", ".txt")
+_KINDS = {"Marker", "Rigid Body", "Bone", "Rigid Body Marker", "Bone Marker"}
 
 Thing = tuple[str, str, str]
 """A type, a name, and "Position" or "Rotation"."""
@@ -23,11 +24,14 @@ def read(source: Source) -> list[Recording]:
     grid = Grid.at(source, line_of(source, "Format Version") or 0)
     header = dict(zip(grid.row(0)[::2], grid.row(0)[1::2], strict=False))
     fps = grid.number(header.get("Export Frame Rate", ""), "Export Frame Rate")
-    last = next((i for i in range(4, 9) if grid.row(i)[0] == "Frame"), None)
-    if last is None:
-        raise source.fault("is not a Motive export: it has no row that begins with Frame")
-    columns = list(zip_longest(*map(grid.row, (1, 2, last - 1, last)), fillvalue=""))
-    things, notes = _things(columns)
+    last = next((i for i in range(4, 16) if grid.row(i)[0] == "Frame"), None)
+    first = next((i for i in range(1, last or 0) if _KINDS.intersection(grid.row(i))), None)
+    if last is None or first is None:
+        raise source.fault(
+            "is not a Motive export: it needs a row of types and one that begins with Frame"
+        )
+    columns = list(zip_longest(*map(grid.row, (first, first + 1, last - 1, last)), fillvalue=""))
+    things, notes = _things(columns, source)
     total = header.get("Total Exported Frames")
     declared = grid.number(total, "frame count") if total else None
 
@@ -60,12 +64,16 @@ def read(source: Source) -> list[Recording]:
     ]
 
 
-def _things(columns: list[tuple[str, ...]]) -> tuple[dict[Thing, dict[str, int]], tuple[str, ...]]:
+def _things(
+    columns: list[tuple[str, ...]], source: Source
+) -> tuple[dict[Thing, dict[str, int]], tuple[str, ...]]:
     """The column of each axis of what was measured, and notes on the rest."""
     found: dict[Thing, dict[str, int]] = {}
     for i, (kind, name, quantity, axis) in enumerate(columns):
         if i > 1 and quantity in ("Position", "Rotation"):
-            found.setdefault((kind, name, quantity), {})[axis] = i
+            taken = found.setdefault((kind, name, quantity), {}).setdefault(axis, i) != i
+            if taken and not (name and markers.UNLABELLED.fullmatch(name)):
+                raise source.fault(f"has two columns for {axis} of {name!r}")
     found = {thing: axes for thing, axes in found.items() if axes.keys() >= {*"XYZ"}}
 
     def reason(kind: str, name: str) -> str:
