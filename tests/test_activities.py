@@ -21,7 +21,7 @@ def test_cost_is_a_log_determinant_and_an_entropy(rng):
     covariance = np.cov(motion.T, bias=True) / 0.1 + np.eye(2)
     expected = 50 * (np.log(np.linalg.det(covariance)) - 3 * shares @ np.log(shares))
     assert COST(statistics)[0] == pytest.approx(expected)
-    assert COST.per_frame(statistics, motion, words).sum() == pytest.approx(expected, rel=0.01)
+    assert COST.per_frame(statistics, motion, words)[0].sum() == pytest.approx(expected, rel=0.01)
 
 
 @pytest.mark.parametrize("shortest", [1, 2, 3])

@@ -1,5 +1,6 @@
 """The model file: a zip of one JSON document and plain arrays. Loading runs no code from it."""
 
+import hashlib
 import io
 import json
 import zipfile
@@ -52,6 +53,15 @@ def read(path: Path, types: Iterable[type], build: Callable[[Any, int], Any]) ->
         f"{path}: has format version {version}, and this kineme reads up to {FORMAT_VERSION}; "
         "upgrade kineme"
     )
+
+
+def digest(content: Any) -> str:
+    """Equal for whatever `write` would store alike."""
+    arrays: list[np.ndarray] = []
+    total = hashlib.sha256(json.dumps(_encode(content, arrays)).encode())
+    for array in arrays:
+        total.update(array.tobytes())
+    return total.hexdigest()
 
 
 def _is_model(path: Path) -> bool:

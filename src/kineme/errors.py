@@ -1,6 +1,7 @@
 """The faults that kineme reports to its users, and checks that raise them."""
 
 import math
+from collections.abc import Sequence
 from importlib import import_module
 from numbers import Integral, Real
 from typing import Any
@@ -24,6 +25,12 @@ def require_positive(name: str, value: object) -> None:
     """Accept None, or a finite number above zero."""
     if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
         raise KinemeError(f"{name} must be a number above 0, not {value!r}")
+
+
+def require_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        *others, last = map(repr, choices)
+        raise KinemeError(f"{name} must be {', '.join(others)} or {last}, not {value!r}")
 
 
 def optional(module: str, package: str, purpose: object) -> Any:

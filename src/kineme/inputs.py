@@ -1,5 +1,7 @@
 """What estimators accept: a recording, an array or a data frame, or several of them."""
 
+from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -22,9 +24,18 @@ def is_collection(data: Any) -> bool:
 
 def in_kind(data: Any, results: list[Any]) -> Any:
     """One result for one recording, a list for a list, and a stack for a stack of arrays."""
-    if getattr(data, "ndim", 0) == 3 and isinstance(results[0], np.ndarray):
-        return np.stack(results)
-    return results if is_collection(data) else results[0]
+    return in_kind_of(data)(results)
+
+
+def in_kind_of(data: Any) -> Callable[[list[Any]], Any]:
+    """`in_kind`, without keeping hold of the data."""
+    if getattr(data, "ndim", 0) == 3:
+        return _stack
+    return list if is_collection(data) else itemgetter(0)
+
+
+def _stack(results: list[Any]) -> Any:
+    return np.stack(results) if isinstance(results[0], np.ndarray) else results
 
 
 def as_recordings(data: Any, fps: float | None = None) -> list[Recording]:

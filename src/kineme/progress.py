@@ -26,6 +26,6 @@ class Progress:
         if self._bar:
             self._bar.stop()
 
-    def advance(self) -> None:
+    def advance(self, steps: int = 1) -> None:
         if self._bar:
-            self._bar.advance(self._task)
+            self._bar.advance(self._task, steps)

@@ -38,10 +38,14 @@ def _shapes(count: int, dims: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _perform(
-    shape: np.ndarray, length: float, wave: np.ufunc, rng: np.random.Generator
+    shape: np.ndarray,
+    length: float,
+    wave: np.ufunc,
+    rng: np.random.Generator,
+    tempos: tuple[float, float] | None = None,
 ) -> np.ndarray:
-    """One repetition, up to 15% faster or slower and 5% larger or smaller than usual."""
-    frames = round(length * rng.uniform(0.85, 1.15))
+    """One repetition, up to 5% larger or smaller than usual."""
+    frames = round(length / rng.uniform(*tempos) if tempos else length * rng.uniform(0.85, 1.15))
     phase = (np.arange(frames) + 0.5) / frames
     return wave(np.pi * np.outer(phase, np.arange(1, 5))) @ shape * rng.uniform(0.95, 1.05)
 
@@ -52,8 +56,12 @@ def unit_stream(
     repeats: int = 16,
     n_recordings: int = 4,
     random_state: int = 0,
+    tempos: tuple[float, float] | None = None,
 ) -> Labelled:
-    """Units in random order, in four dimensions that a random network maps to the channels."""
+    """Units in random order, in four dimensions that a random network maps to the channels.
+
+    Each is performed within 15% of its usual speed, or at any between the two `tempos`.
+    """
     rng = np.random.default_rng(random_state)
     shapes, lengths = _shapes(n_units, 4, rng), rng.uniform(22, 38, n_units)
     inner, outer = rng.normal(size=(4, 32)) / 2, rng.normal(size=(32, n_channels)) / 32**0.5
@@ -61,7 +69,7 @@ def unit_stream(
     for i, order in enumerate(
         np.array_split(rng.permutation(n_units * repeats) % n_units, n_recordings)
     ):
-        parts = [_perform(shapes[unit], lengths[unit], np.cos, rng) for unit in order]
+        parts = [_perform(shapes[unit], lengths[unit], np.cos, rng, tempos) for unit in order]
         frames = np.tanh(np.concatenate(parts) @ inner) @ outer
         result.recordings.append(
             Recording(frames + 0.05 * rng.normal(size=frames.shape), FPS, name=f"stream_{i}")

@@ -54,14 +54,15 @@ class Cost:
 
     def per_frame(
         self, statistics: np.ndarray, motion: np.ndarray, words: np.ndarray
-    ) -> np.ndarray:
-        """(T, N) each frame under each set's parameters."""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(T, N) each frame's cost under each set's parameters, and its squared distance."""
         root, shares = self._parameters(statistics)
         whiten = np.linalg.inv(root)[:, 1:]
         # The ridge stands for noise added to every frame, so frames are charged for it too.
         fixed = self._log_determinant(root) + self.ridge * np.square(whiten[:, :, 1:]).sum(
             axis=(1, 2)
         )
-        distance = [np.square(motion @ w[:, 1:].T + w[:, 0]).sum(axis=1) for w in whiten]
+        whitened = (motion @ w[:, 1:].T + w[:, 0] for w in whiten)
+        distance = np.column_stack([np.einsum("td,td->t", x, x) for x in whitened])
         surprise = -words @ np.log(shares + 1e-3).T
-        return np.column_stack(distance) + fixed - self.size + self.word_weight * surprise
+        return distance + fixed - self.size + self.word_weight * surprise, distance

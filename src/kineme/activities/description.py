@@ -20,11 +20,12 @@ class Motion:
     speed_weight: float
 
     @classmethod
-    def fit(cls, latents: list[np.ndarray], constants: Constants) -> Self:
+    def fit(cls, latents: list[np.ndarray], constants: Constants, carried: bool) -> Self:
         pose, velocity = np.concatenate(latents), np.concatenate([_velocity(z) for z in latents])
         spread = np.sqrt([pose.var(axis=0).sum(), np.square(velocity).sum(axis=1).mean()])
+        weights = np.array([constants.carried_pose if carried else 1, 1])
         # Latents have a variance near 1, so less than this is the rounding error of a still sensor.
-        scale = np.repeat(1 / np.maximum(spread, 1e-3), pose.shape[1])
+        scale = np.repeat(weights / np.maximum(spread, 1e-3), pose.shape[1])
         return cls(scale, constants.speed_weight)
 
     def __call__(self, latent: np.ndarray) -> np.ndarray:

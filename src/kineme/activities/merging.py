@@ -50,22 +50,31 @@ def merge(
     prices: Prices,
     fewest: int,
     most: float,
+    known: int = 0,
+    pull: float = 1.0,
 ) -> np.ndarray:
-    """(N,) the merged class of each class, given the (N, N) counts of switches between them."""
+    """(N,) the merged class of each class, given the (N, N) counts of switches between them.
+
+    The first `known` classes never merge with each other. The more of all the classes they are, the
+    likelier that the rest are versions of them, so they draw those in up to `pull` times as far.
+    """
     statistics, switches = statistics.copy(), (switches + switches.T).astype(float)
     own, label = cost(statistics), np.arange(len(statistics))
     ratio = np.full(switches.shape, np.inf)
 
     def compare(i: int, others: np.ndarray) -> None:
         ratios = _ratios(statistics, own, i, others, cost, prices, switches[i, others])
+        ratios[np.maximum(others, i) < known] = np.inf
         ratio[i, others] = ratio[others, i] = ratios
 
     for i in range(1, len(label)):
         compare(i, label[:i])
-    for count in range(len(label), fewest, -1):
+    for count in range(len(label), max(fewest, known), -1):
         keep, drop = np.unravel_index(ratio.argmin(), ratio.shape)
         if ratio[keep, drop] > 1 and count <= most:
-            break
+            keep, drop = np.unravel_index(ratio[: max(known, 1)].argmin(), ratio.shape)
+            if ratio[keep, drop] > pull * known / count:
+                break
         statistics[keep] += statistics[drop]
         switches[keep] += switches[drop]
         switches[:, keep] += switches[:, drop]

@@ -6,6 +6,8 @@ the entropy of the labels. Time is counted in memories and prices in the data's 
 memory, so that neither the frame rate nor the kind of sensor changes the balance.
 """
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -41,14 +43,14 @@ class Activities:
     def __len__(self) -> int:
         return len(self.statistics)
 
-    def label(self, latent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The (T,) activities of one stretch, and the confidence in each."""
+    def label(self, latent: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The (T,) activities of one stretch, the confidence in each and its squared distance."""
         motion = self.motion(latent)
-        costs = self.cost.per_frame(self.statistics, motion, self.codebook(motion))
+        costs, distance = self.cost.per_frame(self.statistics, motion, self.codebook(motion))
         path = best_path(costs, self.switch_price, self.shortest)
         nearby = uniform_filter1d(costs, self.shortest, axis=0, mode="nearest") * self.memory
-        local = softmax(-nearby / self.switch_price, axis=1)[np.arange(len(path)), path]
-        return path, local * self.trust[path]
+        own, local = (np.arange(len(path)), path), softmax(-nearby / self.switch_price, axis=1)
+        return path, local[own] * self.trust[path], distance[own]
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,18 @@ class _Chain:
     cost: Cost
     memory: float
     constants: Constants
+    given: list[int]  # the classes of the first stretches, which a user labelled
+
+    @property
+    def known(self) -> int:
+        return max(self.given, default=-1) + 1
+
+    def _with_given(self, labels: list[np.ndarray]) -> list[np.ndarray]:
+        return [np.full(len(x), c) for x, c in zip(self.motion, self.given, strict=False)] + labels
+
+    @property
+    def _free(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return list(zip(self.motion, self.words, strict=True))[len(self.given) :]
 
     @cached_property
     def words(self) -> list[np.ndarray]:
@@ -87,20 +101,19 @@ class _Chain:
             max(round(self.shortest / width), 1),
             round(LONGEST_FIRST_BOUT * self.memory / width),
         )
-        labels, count = [], 0
-        for motion, words in zip(self.motion, self.words, strict=True):
+        labels, count = [], self.known
+        for motion, words in self._free:
             blocks = self.cost.blocks(motion, words, width)
             bout = change_points(blocks / self.memory, self.cost, self.prices.switch, *limits)
             labels.append(count + bout.repeat(width)[: len(motion)])
             count += bout[-1] + 1
-        return labels
+        return self._with_given(labels)
 
     def recut(self, labels: list[np.ndarray]) -> list[np.ndarray]:
         statistics, price = self.statistics(labels), self.switch_price
-        costs = (
-            self.cost.per_frame(statistics, *x) for x in zip(self.motion, self.words, strict=True)
-        )
-        return _compacted([best_path(x, price, self.shortest) for x in costs])
+        costs = (self.cost.per_frame(statistics, *x)[0] for x in self._free)
+        paths = [best_path(x, price, self.shortest) for x in costs]
+        return _compacted(self._with_given(paths), self.known)
 
     @property
     def switch_price(self) -> float:
@@ -115,14 +128,25 @@ class _Chain:
             switches = np.zeros((len(statistics),) * 2)
             for x in labels:
                 np.add.at(switches, (x[:-1], x[1:]), x[:-1] != x[1:])
-            merged = merge(statistics, switches, self.cost, prices, fewest, most)
+            merged = merge(
+                statistics,
+                switches,
+                self.cost,
+                prices,
+                fewest,
+                most,
+                self.known,
+                self.constants.label_pull,
+            )
             labels = self.recut([merged[x] for x in labels])
         return labels
 
 
-def _compacted(labels: list[np.ndarray]) -> list[np.ndarray]:
-    """Classes numbered from the most frames down."""
-    rank = np.argsort(np.argsort(-np.bincount(np.concatenate(labels)), kind="stable"))
+def _compacted(labels: list[np.ndarray], known: int) -> list[np.ndarray]:
+    """After the `known` ones, classes are numbered from the most frames down."""
+    frames = np.bincount(np.concatenate(labels))
+    frames[:known] = frames.sum()
+    rank = np.argsort(np.argsort(-frames, kind="stable"))
     return [rank[x] for x in labels]
 
 
@@ -137,10 +161,17 @@ def fit_activities(
     constants: Constants,
     fewest: int = 1,
     most: float = np.inf,
+    examples: Sequence[list[np.ndarray]] = (),
+    several: bool = False,
 ) -> Activities:
-    """Run several chains on complete latents, and keep the one that agrees best with the rest."""
-    describe = Motion.fit(latents, constants)
-    motion = [describe(z) for z in latents]
+    """Run several chains on complete latents, and keep the one that agrees best with the rest.
+
+    `examples` has some stretches of each of the first classes, which stay apart. `several` says
+    that the latents come from more than one recording.
+    """
+    describe = Motion.fit(latents, constants, several and bool(examples))
+    given = [c for c, each in enumerate(examples) for _ in each]
+    motion = [describe(z) for z in itertools.chain(*examples, latents)]
     whole = np.concatenate(motion)
     cost = Cost(
         whole.shape[1], constants.ridge * max(whole.var(axis=0).sum(), 1), constants.word_weight
@@ -148,7 +179,7 @@ def fit_activities(
     chains, results = [], []
     for factor in CHAIN_SPREAD ** np.linspace(-1, 1, constants.chains + 2)[1:-1]:
         codebook = Codebook.fit(whole, max(round(memory / 10), 1), constants, rng)
-        chain = _Chain(motion, codebook, cost, memory * factor, constants)
+        chain = _Chain(motion, codebook, cost, memory * factor, constants, given)
         # Only a shorter time scale can give more activities than the data offers by itself.
         while _count(labels := chain.run(fewest, most)) < fewest and chain.memory > 1:
             chain = replace(chain, memory=chain.memory / 1.5)

@@ -7,10 +7,10 @@ from pathlib import Path
 from kineme.errors import KinemeError, optional
 from kineme.io.markers import distinct
 from kineme.io.skeletons import require_bvh
-from kineme.io.writing import LEVELS, write
+from kineme.io.writing import write
 from kineme.recording import Recording, listing
 from kineme.segmentation.hvgh import HVGH
-from kineme.segmentation.result import Segmentation
+from kineme.segmentation.result import LEVELS, Segmentation
 
 OF_SEGMENTS = ("frames", "parquet", "elan", "boris", "audacity", "bvh")
 OF_FORECASTS = ("parquet", "bvh")
@@ -51,5 +51,5 @@ def write_segments(
             write(each, folder / f"{name}.eaf")
         for level in LEVELS if "audacity" in kinds else ():
             write(each, folder / f"{name}.{level}.txt", level=level)
-    for unit in range(model.n_units_) if "bvh" in kinds else ():
+    for unit in model.classes("unit") if "bvh" in kinds else ():
         write(model.unit_motion(unit), folder / f"unit_{unit}.bvh")

@@ -3,10 +3,19 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from kineme.inference.forward import IMPOSSIBLE, TILE, Tables, Trellis, filter_forward, trace_back
+from kineme.inference.forward import (
+    IMPOSSIBLE,
+    TILE,
+    Tables,
+    Trellis,
+    filter_forward,
+    opening,
+    trace_back,
+)
 from kineme.inference.segments import Segments, Stretches
 from kineme.inference.simd import WIDTH, aligned
 
@@ -23,9 +32,15 @@ class Chain:
 
     curves: np.ndarray  # (C, R, K, D) mean of each frame
     noise: np.ndarray  # (D,) its variance
-    lengths: np.ndarray  # (C, R, K) probability of lasting 1..K frames
+    lengths: np.ndarray  # (C, R, K) probability of the tempo times R, and of lasting 1..K frames
     first: np.ndarray  # (C,) probability of opening a stretch
     transition: np.ndarray  # (C, C)
+    covariance: np.ndarray | None = None  # (C, D, D) in units of `noise`; needs whole frames
+    bonus: np.ndarray | None = None  # (C,) added to a frame's log density, with a covariance
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tables are quicker to build again than to send."""
+        return {name: value for name, value in vars(self).items() if name != "tables"}
 
     @cached_property
     def tables(self) -> Tables:
@@ -41,7 +56,21 @@ class Chain:
 
         scale = (2 * self.noise.reshape(dims)) ** -0.5
         curves = aligned((blocks, dims, padded, WIDTH))
-        scaled = (self.curves * scale).reshape(states, positions, dims)
+        scaled, mixing, bonus = (
+            self.curves * scale,
+            aligned((0, dims, dims, WIDTH)),
+            aligned((blocks, WIDTH)),
+        )
+        if self.covariance is not None and self.bonus is not None:
+            whiten = np.linalg.inv(np.linalg.cholesky(self.covariance))
+            scaled, mixing = (
+                scaled @ whiten.swapaxes(1, 2)[:, None],
+                aligned((blocks, dims, dims, WIDTH)),
+            )
+            mixing[:], bonus[:] = (
+                blocked(x.repeat(tempos, axis=0), 0) for x in (whiten, self.bonus)
+            )
+        scaled = scaled.reshape(states, positions, dims)
         curves[:, :, :positions] = blocked(scaled.swapaxes(1, 2), 0)
 
         lengths = self.lengths.reshape(states, positions)
@@ -52,25 +81,28 @@ class Chain:
         rows = np.maximum(np.vstack([self.first, self.transition]), MIN_TRANSITION) / tempos
         rows = rows.repeat(tempos, axis=1)
         log_first = aligned((blocks, WIDTH))
-        log_first[:] = blocked(np.log(rows[0] / survival.sum(axis=1)), IMPOSSIBLE)
+        log_first[:] = blocked(np.log(rows[0] * survival[:, 0] / survival.sum(axis=1)), IMPOSSIBLE)
         transition = aligned((classes, blocks, WIDTH))
         transition[:] = blocked(rows[1:].T, 0).swapaxes(0, 1)
         min_length = int(lengths.any(axis=0).argmax()) + 1
         return Tables(
-            scale.astype(np.float32), curves, log_end, log_first, transition, tempos, min_length
+            scale.astype(np.float32),
+            mixing,
+            bonus,
+            curves,
+            log_end,
+            log_first,
+            transition,
+            tempos,
+            min_length,
         )
 
     def filter(self, frames: np.ndarray, seed: int = 0, best: bool = False) -> Trellis:
         """The forward pass over one stretch of float32 frames."""
-        blocks, dims, positions, _ = self.tables.curves.shape
-        if frames.shape[1] != dims:
+        if frames.shape[1] != (dims := self.curves.shape[3]):
             raise ValueError(f"the chain has {dims} dimensions, the frames {frames.shape[1]}")
-        shape = len(frames), blocks * WIDTH
-        trellis = Trellis(
-            np.empty(shape, np.float32), np.empty(shape, np.int16), np.empty(len(frames))
-        )
-        work = aligned((blocks + 1, positions + 1, WIDTH))
-        filter_forward(frames, self.tables, seed, best, work, trellis)
+        trellis = Trellis.empty(self.tables, len(frames))
+        filter_forward(frames, self.tables, seed, best, opening(self.tables), 0.0, True, trellis)
         return trellis
 
     def log_likelihood(self, data: Stretches) -> float:
@@ -107,7 +139,8 @@ class Chain:
         rows: list[tuple[int, ...]] = []
         start, weights = 0, self.first
         while start < n_frames:
-            label, tempo = rng.choice(classes, p=weights / weights.sum()), rng.integers(tempos)
+            label = rng.choice(classes, p=weights / weights.sum())
+            tempo = rng.choice(tempos, p=self.lengths[label].sum(axis=1) / tempos)
             # A recording is more likely to open inside a long segment than a short one.
             odds = self.lengths[label, tempo] * (1 if rows else sizes)
             length = rng.choice(sizes, p=odds / odds.sum())
@@ -117,8 +150,11 @@ class Chain:
             start, weights = stop, self.transition[label]
         table = np.array(rows).T
         segments = Segments(*table, table[0] == 0, table[1] == n_frames)  # type: ignore[call-arg]
-        noise = rng.normal(size=(n_frames, dims)) * np.sqrt(self.noise)
-        return along(self.curves, segments) + noise, segments
+        noise = rng.normal(size=(n_frames, dims))
+        if self.covariance is not None:
+            roots = np.linalg.cholesky(self.covariance)
+            noise = np.einsum("tde,te->td", segments.per_frame(roots[segments.label]), noise)
+        return along(self.curves, segments) + noise * np.sqrt(self.noise), segments
 
 
 def along(table: np.ndarray, segments: Segments) -> np.ndarray:

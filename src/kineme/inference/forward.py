@@ -5,7 +5,7 @@ state it also draws the length of a segment that would end there. The way back v
 at most once, so it can use those draws as they are and never needs the emissions again.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -22,7 +22,9 @@ class Tables(NamedTuple):
     """A chain in the filter's layout: B blocks of 16 states, K positions, D dimensions."""
 
     scale: np.ndarray  # (D,) makes a squared distance a negative log density
-    curves: np.ndarray  # (B, D, K, 16) already scaled
+    mixing: np.ndarray  # (B, D, D, 16) lower triangular whitening; empty for diagonal noise
+    bonus: np.ndarray  # (B, 16) added for each frame that is seen
+    curves: np.ndarray  # (B, D, K, 16) already scaled and whitened
     log_end: np.ndarray  # (2, B, K, 16) a segment ends here; it lasts at least this long
     log_first: np.ndarray  # (B, 16)
     transition: np.ndarray  # (C, B, 16) from each class
@@ -37,6 +39,38 @@ class Trellis(NamedTuple):
     ends: np.ndarray  # (T, 16 B) the position at which it would end
     log_scale: np.ndarray  # (T,) each frame's rescaling
 
+    @classmethod
+    def empty(cls, tables: Tables, n_frames: int) -> "Trellis":
+        shape = n_frames, tables.log_first.size
+        return cls(np.empty(shape, np.float32), np.empty(shape, np.int16), np.empty(n_frames))
+
+
+def opening(tables: Tables) -> np.ndarray:
+    """The filter's working rows: each block's scores by position, then scratch space.
+
+    The first segment is censored, so it may already be at any position.
+    """
+    blocks, dims, positions, _ = tables.curves.shape
+    work = simd.aligned((blocks * (positions + 1) + positions + dims, WIDTH))
+    work[: blocks * (positions + 1)] = tables.log_first.repeat(positions + 1, axis=0)
+    return work
+
+
+@njit(forceinline=True)
+def observe(frames: np.ndarray, t: int, tables: Tables, b: int, work: np.ndarray, at: int) -> Any:
+    """Write frame `t` as the states of block `b` see it, from row `at`, and return their bonus."""
+    dims = len(tables.scale)
+    for d in range(dims):
+        store(work, at + d, splat(frames[np.uintp(t), np.uintp(d)] * tables.scale[np.uintp(d)]))
+    if not len(tables.mixing) or frames[t, 0] != frames[t, 0]:
+        return splat(0)
+    for d in range(dims - 1, -1, -1):
+        mixed = splat(0)
+        for e in range(d + 1):
+            mixed = mixed + load(tables.mixing, (b * dims + d) * dims + e) * load(work, at + e)
+        store(work, at + d, mixed)
+    return load(tables.bonus, b)
+
 
 @njit(forceinline=True)
 def _uniform(seed: int, index: int) -> float:
@@ -49,34 +83,39 @@ def _uniform(seed: int, index: int) -> float:
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def filter_forward(
-    frames: np.ndarray, tables: Tables, seed: int, best: bool, work: np.ndarray, trellis: Trellis
-) -> None:
+    frames: np.ndarray,
+    tables: Tables,
+    seed: int,
+    best: bool,
+    work: np.ndarray,
+    peak: float,
+    closes: bool,
+    trellis: Trellis,
+) -> float:
     """Fill `trellis` for one stretch of frames; `best` maximises where the filter would sum.
 
-    `work` is (B + 1, K + 1, 16) scratch space: the running scores, then their cumulative weights.
+    A stretch may come in parts: each takes the `work` and the returned `peak` of the one before,
+    and the last `closes` it.
     """
-    scale, curves, log_end, log_first, transition, tempos, min_length = tables
+    _, _, _, curves, log_end, _, transition, tempos, min_length = tables
     exits, ends, log_scale = trellis
     blocks, dims, positions, _ = curves.shape
     rows, classes = positions + 1, len(transition)
     leaving = np.empty(classes, np.float32)
     cumulative = blocks * rows
-    # The first segment is censored, so it may already be at any position.
-    for b in range(blocks):
-        for k in range(positions):
-            store(work, b * rows + k, load(log_first, b))
-    shift = splat(0)
+    seen, shift = cumulative + positions, splat(peak)
     for t in range(len(frames)):
-        last = t == len(frames) - 1
+        last = closes and t == len(frames) - 1
         end_table = blocks * positions if last else 0
         top = splat(IMPOSSIBLE)
         for b in range(blocks):
+            bonus = observe(frames, t, tables, b, work, seen)
             for k in range(positions - TILE, -1, -TILE):
-                s0 = s1 = s2 = s3 = splat(0)
+                s0 = s1 = s2 = s3 = bonus
                 for d in range(dims):
-                    value = frames[np.uintp(t), np.uintp(d)] * scale[np.uintp(d)]
+                    value = frames[np.uintp(t), np.uintp(d)]
                     if value == value:
-                        z, cell = splat(value), (b * dims + d) * positions + k
+                        z, cell = load(work, seen + d), (b * dims + d) * positions + k
                         r0, r1 = z - load(curves, cell), z - load(curves, cell + 1)
                         r2, r3 = z - load(curves, cell + 2), z - load(curves, cell + 3)
                         s0, s1, s2, s3 = s0 - r0 * r0, s1 - r1 * r1, s2 - r2 * r2, s3 - r3 * r3
@@ -122,6 +161,7 @@ def filter_forward(
                 weight = splat(leaving[c]) * load(transition, c * blocks + b)
                 entry = maximum(entry, weight) if best else entry + weight
             store(work, b * rows, simd.log(entry) + shift)
+    return peak
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

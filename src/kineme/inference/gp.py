@@ -6,13 +6,15 @@ Gram matrix is the kernel; directions of no numerical weight are left out.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
+from kineme.inference import basis
 from kineme.inference.chain import along
+from kineme.inference.covariance import Scatter
 from kineme.inference.segments import Segments, Stretches
 
 
@@ -26,10 +28,11 @@ class Kernel(NamedTuple):
 
 
 class Statistics(NamedTuple):
-    """Sums over the P = R K inputs of each class. M is D, or 1 when nothing is missing."""
+    """Sums over the P = R K inputs of each class. M is D, or 1 when frames are whole."""
 
     counts: np.ndarray  # (C, M, P)
     totals: np.ndarray  # (C, D, P)
+    products: np.ndarray  # (C, D, D) where each class has a covariance, and otherwise empty
 
 
 class Posterior(NamedTuple):
@@ -63,12 +66,13 @@ class GP:
     blur: np.ndarray | float = 0.0
     redundancy: float = 1.0
     cutoff: float = 1e-13  # the least eigenvalue in the basis, as a share of the greatest
+    full: bool = False  # each class has a covariance of its own, which its curve's prior shares
 
     @cached_property
     def basis(self) -> np.ndarray:
         """(P, N): the radial part's eigenvectors, then the constant and the linear term."""
-        inputs = _inputs(self.tempos, self.max_length)
-        radial = _radial_basis(self.kernel.sharpness, self.tempos, self.max_length, self.cutoff)
+        inputs = basis.inputs(self.tempos, self.max_length)
+        radial = basis.radial(self.kernel.sharpness, self.tempos, self.max_length, self.cutoff)
         amplitude, _, offset, slope = np.sqrt(self.kernel)
         return np.column_stack([amplitude * radial, np.full_like(inputs, offset), slope * inputs])
 
@@ -82,13 +86,17 @@ class GP:
 
     def statistics(self, data: Stretches, segments: Segments, n_classes: int) -> Statistics:
         inputs, dims = len(self.basis), len(self.noise)
-        count = np.zeros((n_classes * inputs, 1 if data.complete else dims))
+        count = np.zeros((n_classes * inputs, 1 if data.whole_frames else dims))
         total = np.zeros((n_classes * inputs, dims))
         first = segments.label * inputs + segments.tempo * self.max_length + segments.offset
         _accumulate(data.frames, segments.start, segments.stop, first, count, total)
-        return Statistics(
-            *(x.reshape(n_classes, inputs, -1).swapaxes(1, 2) for x in (count, total))
-        )
+        sums = (x.reshape(n_classes, inputs, -1).swapaxes(1, 2) for x in (count, total))
+        products = np.zeros((n_classes, dims * self.full, dims * self.full))
+        if self.full:
+            _accumulate_products(
+                data.filled, segments.start, segments.stop, segments.label, products
+            )
+        return Statistics(next(sums), next(sums), products)
 
     def posterior(self, statistics: Statistics) -> Posterior:
         classes, groups, _ = statistics.counts.shape
@@ -101,9 +109,32 @@ class GP:
 
     def evidence(self, statistics: Statistics) -> np.ndarray:
         """(C,) log marginal likelihoods, less `baseline`, which no segmentation changes."""
-        root, whitened = self.posterior(statistics)
+        root, whitened = posterior = self.posterior(statistics)
         log_determinant = np.log(np.diagonal(root, axis1=2, axis2=3)).sum(axis=(1, 2))
-        return 0.5 * np.square(whitened).sum(axis=(1, 2, 3)) - whitened.shape[3] * log_determinant
+        total = 0.5 * np.square(whitened).sum(axis=(1, 2, 3)) - whitened.shape[3] * log_determinant
+        if self.full:
+            scatter = self.scatter(statistics, posterior)
+            total += scatter.evidence() + np.trace(scatter.products, axis1=1, axis2=2) / 2
+        return total
+
+    @property
+    def blurred(self) -> np.ndarray:
+        """(D, D) the blur's share of the noise."""
+        return np.diag(self.blur / (self.noise + self.blur))
+
+    def scatter(self, statistics: Statistics, posterior: Posterior) -> Scatter:
+        """The blur stands for noise added to every frame, so it scatters too."""
+        count, whitened = statistics.counts[:, 0].sum(axis=1) / self.redundancy, posterior[1][:, 0]
+        products = statistics.products / np.sqrt(np.outer(*[self.tempered_noise] * 2))
+        explained = whitened.swapaxes(1, 2) @ whitened
+        return Scatter(products - explained + count[:, None, None] * self.blurred, count)
+
+    def bonus(self, covariance: np.ndarray) -> np.ndarray:
+        """(C,) the part of a frame's tempered log density that does not depend on the frame."""
+        blur = ((np.linalg.inv(covariance) - np.eye(len(self.noise))) * self.blurred).sum(
+            axis=(1, 2)
+        )
+        return -(np.linalg.slogdet(covariance)[1] + blur) / (2 * self.redundancy)
 
     def baseline(self, data: Stretches) -> float:
         """The tempered log likelihood of the data under curves that are zero everywhere."""
@@ -111,9 +142,16 @@ class GP:
         terms = np.square(data.frames, dtype=float) / noise + np.log(2 * np.pi * noise)
         return -0.5 * float(np.nansum(terms)) / self.redundancy
 
-    def curves(self, posterior: Posterior, rng: np.random.Generator | None = None) -> np.ndarray:
+    def curves(
+        self,
+        posterior: Posterior,
+        rng: np.random.Generator | None = None,
+        covariance: np.ndarray | None = None,
+    ) -> np.ndarray:
         """(C, R, K, D): a draw of every class's curve or, with no `rng`, its mean (eq. 7)."""
         jitter = 0.0 if rng is None else rng.normal(size=posterior.whitened.shape)
+        if rng is not None and covariance is not None:
+            jitter = jitter @ np.linalg.cholesky(covariance).swapaxes(1, 2)[:, None]
         return self._by_position(self.basis @ posterior.weights(jitter)) * self._spread
 
     def variance(self, posterior: Posterior) -> np.ndarray:
@@ -169,21 +207,6 @@ class GP:
         return max(candidates, key=lambda gp: gp.evidence(statistics).sum())
 
 
-def _inputs(tempos: tuple[float, ...], max_length: int) -> np.ndarray:
-    """Where each (tempo, position) falls on the class's curve: 1..K at the usual tempo."""
-    return (np.outer(tempos, np.arange(max_length) + 0.5) + 0.5).ravel()
-
-
-@lru_cache(maxsize=32)
-def _radial_basis(
-    sharpness: float, tempos: tuple[float, ...], max_length: int, cutoff: float
-) -> np.ndarray:
-    inputs = _inputs(tempos, max_length)
-    values, vectors = np.linalg.eigh(np.exp(-0.5 * sharpness * (inputs[:, None] - inputs) ** 2))
-    keep = values > cutoff * values[-1]
-    return vectors[:, keep] * np.sqrt(values[keep])
-
-
 @njit(nogil=True, cache=True)
 def _accumulate(
     frames: np.ndarray,
@@ -201,6 +224,17 @@ def _accumulate(
                 total[cell, d] += value if value == value else np.float32(0)
             for d in range(np.uintp(count.shape[1])):
                 count[cell, d] += frames[frame, d] == frames[frame, d]
+
+
+@njit(nogil=True, cache=True)
+def _accumulate_products(
+    frames: np.ndarray, start: np.ndarray, stop: np.ndarray, label: np.ndarray, total: np.ndarray
+) -> None:
+    for i in range(len(start)):
+        for t in range(start[i], stop[i]):
+            for d in range(frames.shape[1]):
+                for e in range(frames.shape[1]):
+                    total[label[i], d, e] += float(frames[t, d]) * frames[t, e]
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

@@ -43,7 +43,7 @@ def branching(data: Stretches, window: int) -> np.ndarray:
 
 def cut(data: Stretches, ranks: np.ndarray, durations: Durations, length: float) -> Segments:
     """Segments of about `length` frames that start where `ranks` is high, all of one class."""
-    prior = replace(durations, means=(length,), tempos=(1.0,))
+    prior = replace(durations, means=(length,), tempos=(1.0,), weights=None)
     lengths = np.sqrt(prior.probability)
     curves = np.zeros((1, 1, durations.max_length, 1))
     curves[:, :, 0] = 1

@@ -12,6 +12,7 @@ import numpy as np
 from numba import njit
 
 from kineme.inference.chain import Chain, along
+from kineme.inference.forward import Tables, observe
 from kineme.inference.hdp import transition_counts
 from kineme.inference.initial import outlines
 from kineme.inference.model import Model
@@ -57,8 +58,7 @@ class Moves:
     def misfit(self) -> np.ndarray:
         """(S, C, R): the cost of each segment's frames under each class and tempo."""
         segments, tables = self.segments, self.chain.tables
-        scaled = self.data.frames * tables.scale
-        cost = _misfit(scaled, segments.start, segments.stop, segments.offset, tables.curves)
+        cost = _misfit(self.data.frames, segments.start, segments.stop, segments.offset, tables)
         return cost[:, : segments.n_classes * tables.tempos].reshape(
             len(segments), segments.n_classes, -1
         )
@@ -171,18 +171,22 @@ def _concatenate(parts: list[Segments]) -> Segments:
 
 @njit(nogil=True, cache=True)
 def _misfit(
-    frames: np.ndarray, start: np.ndarray, stop: np.ndarray, offset: np.ndarray, curves: np.ndarray
+    frames: np.ndarray, start: np.ndarray, stop: np.ndarray, offset: np.ndarray, tables: Tables
 ) -> np.ndarray:
-    blocks, dims, positions, _ = curves.shape
-    cost = np.empty((len(start), blocks * WIDTH), np.float32)
+    blocks, dims, positions, _ = tables.curves.shape
+    cost, seen = (
+        np.empty((len(start), blocks * WIDTH), np.float32),
+        np.empty((dims, WIDTH), np.float32),
+    )
     for i in range(len(start)):
         for b in range(blocks):
             total = splat(0)
             for t in range(start[i], stop[i]):
+                total = total - observe(frames, t, tables, b, seen, 0)
                 for d in range(dims):
                     if frames[t, d] == frames[t, d]:
                         cell = (b * dims + d) * positions + offset[i] + t - start[i]
-                        residual = splat(frames[t, d]) - load(curves, cell)
+                        residual = load(seen, d) - load(tables.curves, cell)
                         total = total + residual * residual
             store(cost, i * blocks + b, total)
     return cost

@@ -55,7 +55,7 @@ class Search:
         """Stops early after two rounds in a row without a move."""
         idle = 0
         for _ in range(rounds):
-            fit = self.learn(self.filled(Fit(fit.model, self._resegment(*fit))))
+            fit = self.learn(self.filled(Fit(fit.model, self.resegment(*fit))))
             moved = self._move(Moves(fit.model, self.data, fit.segments))
             idle = idle + 1 if moved is None else 0
             if moved is not None:
@@ -103,7 +103,7 @@ class Search:
             segments = retimed(segments, model.gp.tempos, np.flatnonzero(segments.label == c))
         return self.learn(self.learn(Fit(model, segments)))
 
-    def _resegment(self, model: Model, segments: Segments) -> Segments:
+    def resegment(self, model: Model, segments: Segments) -> Segments:
         return model.chain(self.data, segments).segment(self.data, self.rng, self.pool).compacted()
 
     def _move(self, moves: Moves) -> Segments | None:
@@ -123,7 +123,7 @@ class Search:
         candidates = (proposal.segments.compacted() for proposal in ranked)
         allowed = islice((each for each in candidates if each.n_classes <= most), TRIALS)
         score = model.log_joint(self.data, segments)
-        trials = (self._resegment(model, self._resegment(model, each)) for each in allowed)
+        trials = (self.resegment(model, self.resegment(model, each)) for each in allowed)
         return next((x for x in trials if model.log_joint(self.data, x) > score + 1), None)
 
     def _keep_count(self, moves: Moves, ranked: list[Proposal]) -> Segments | None:

@@ -31,6 +31,11 @@ class Stretches:
         return not np.isnan(self.frames).any()
 
     @cached_property
+    def whole_frames(self) -> bool:
+        """Whether each frame has all its values or none."""
+        return self.complete or bool((np.isnan(self.frames) == np.isnan(self.frames[:, :1])).all())
+
+    @cached_property
     def filled(self) -> np.ndarray:
         """The frames with zero for missing values: for proposals, never for likelihoods."""
         return self.frames if self.complete else np.nan_to_num(self.frames)

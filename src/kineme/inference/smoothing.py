@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit
 
 from kineme.inference.chain import Chain
-from kineme.inference.forward import IMPOSSIBLE, Tables, Trellis
-from kineme.inference.simd import WIDTH
+from kineme.inference.forward import IMPOSSIBLE, Tables, Trellis, observe
+from kineme.inference.simd import WIDTH, store
 
 
 def class_probabilities(chain: Chain, frames: np.ndarray) -> np.ndarray:
@@ -22,7 +22,7 @@ def _smooth(frames: np.ndarray, tables: Tables, trellis: Trellis, occupancy: np.
     The filter's exit weights say how the mass that ends at a frame is shared among lengths, so only
     the few (frame, state) pairs that hold any mass need their segments scored again.
     """
-    scale, curves, log_end, log_first, transition, tempos, _ = tables
+    scale, _, _, curves, log_end, log_first, transition, tempos, _ = tables
     exits, _, log_scale = trellis
     states, positions, last = len(transition) * tempos, curves.shape[2], len(frames) - 1
     # The mass of segments that start just after each of the last K frames.
@@ -36,7 +36,8 @@ def _smooth(frames: np.ndarray, tables: Tables, trellis: Trellis, occupancy: np.
                         exits[t, source]
                         * transition[source // tempos, state // WIDTH, state % WIDTH]
                     )
-    weight = np.empty(positions)
+    weight, dims = np.empty(positions), len(scale)
+    seen = np.empty((dims + 1, WIDTH), np.float32)
     for t in range(last, -1, -1):
         following = starting[t % len(starting)]
         for state in range(states):
@@ -62,12 +63,11 @@ def _smooth(frames: np.ndarray, tables: Tables, trellis: Trellis, occupancy: np.
                         else np.log(entry[start - 1, state] + 1e-30)
                     )
                     for u in range(max(start, 0), t + 1):
-                        score -= log_scale[u]
-                        for d in range(len(scale)):
+                        store(seen, dims, observe(frames, u, tables, b, seen, 0))
+                        score += seen[dims, lane] - log_scale[u]
+                        for d in range(dims):
                             if frames[u, d] == frames[u, d]:
-                                score -= (
-                                    frames[u, d] * scale[d] - curves[b, d, u - start, lane]
-                                ) ** 2
+                                score -= (seen[d, lane] - curves[b, d, u - start, lane]) ** 2
                 weight[k] = score
             weight[:] = np.exp(weight - weight.max())
             weight *= mass / weight.sum()

@@ -10,7 +10,7 @@ from kineme.inference.chain import Chain, Map
 from kineme.inference.durations import Durations
 from kineme.inference.gp import GP, Kernel
 from kineme.inference.hdp import HDP
-from kineme.inference.model import Model
+from kineme.inference.model import Model, Tally
 from kineme.inference.search import Fit, Search
 from kineme.inference.segments import Segments, Stretches
 
@@ -30,13 +30,29 @@ class Units:
     noise: np.ndarray  # (D,) untempered
     uncertainty: np.ndarray  # (C, R, K, D) variance of the curves
     kernel: tuple[float, ...]
+    tempos: tuple[float, ...] = (1.0,)
+    covariance: np.ndarray | None = None  # (C, D, D) untempered, in units of `noise`
+
+    @classmethod
+    def of(cls, model: Model, tally: Tally, centre: np.ndarray) -> "Units":
+        """The posterior means."""
+        gp, covariance = model.gp, None
+        posterior = gp.posterior(tally.statistics)
+        if gp.full:
+            plain = replace(gp, blur=0.0, redundancy=1.0)
+            scatter = plain.scatter(tally.statistics, plain.posterior(tally.statistics))
+            covariance = scatter.covariance()
+        kernel = tuple(map(float, gp.kernel))
+        chain, uncertainty = model.chain_of(tally), gp.variance(posterior).astype(np.float32)
+        return cls(chain, centre, gp.noise, uncertainty, kernel, gp.tempos, covariance)
 
     def __len__(self) -> int:
         return len(self.chain.curves)
 
     @property
     def untempered(self) -> Chain:
-        return replace(self.chain, noise=self.noise)
+        bonus = None if self.covariance is None else -np.linalg.slogdet(self.covariance)[1] / 2
+        return replace(self.chain, noise=self.noise, covariance=self.covariance, bonus=bonus)
 
     def mean_curves(self) -> list[np.ndarray]:
         """Each class at its usual tempo and length."""
@@ -59,6 +75,7 @@ class Sampler:
     noise: float | None = None
     hdp: HDP = HDP()  # noqa: RUF009 (it is frozen)
     max_classes: int | None = None
+    full: bool = False  # a noise covariance for each class
 
     @classmethod
     def around(cls, length: float) -> "Sampler":
@@ -75,7 +92,7 @@ class Sampler:
         typical = float(variance.mean())
         sharpness = min(2.0 ** -round(2 * np.log2(self.length / 4)), 1.0)
         kernel = Kernel(*self.kernel or (typical, sharpness, typical / 2, typical / 1e4))
-        gp = GP(kernel, variance / 10, self.tempos, self.max_length)
+        gp = GP(kernel, variance / 10, self.tempos, self.max_length, full=self.full)
         if self.kernel is None:
             gp = replace(gp, cutoff=1e-5)  # a learned kernel need not be any particular one
         if self.noise is None:
@@ -112,8 +129,8 @@ def extended(
     return Fit(fit.model, chain.segment(data, rng, pool).compacted())
 
 
-def summarise(fit: Fit, data: Stretches, centre: np.ndarray, pool: Map) -> tuple[Units, Segments]:
-    """The posterior means, with classes numbered from the most frames down, and their best path."""
+def summarise(fit: Fit, data: Stretches, pool: Map) -> tuple[Fit, Segments]:
+    """With classes numbered from the most frames down, and the best path under its means."""
     model, segments = fit
     for attempt in itertools.count():
         frames = np.bincount(segments.label, segments.stop - segments.start)
@@ -130,6 +147,9 @@ def summarise(fit: Fit, data: Stretches, centre: np.ndarray, pool: Map) -> tuple
             model = replace(model, gp=replace(model.gp, blur=model.gp.blur / 4))
         else:
             break
-    gp = model.gp
-    uncertainty = gp.variance(gp.posterior(gp.statistics(data, segments, segments.n_classes)))
-    return Units(chain, centre, gp.noise, uncertainty, tuple(map(float, gp.kernel))), best
+    return Fit(model, segments), best
+
+
+def fitted(fit: Fit, data: Stretches, centre: np.ndarray) -> Units:
+    model, segments = fit
+    return Units.of(model, model.tally(data, segments, segments.n_classes), centre)

@@ -1,6 +1,7 @@
 """Opening a saved model."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from kineme.inference.chain import Chain
 from kineme.inference.units import Units
 from kineme.networks.operators import Affine, Operators
 from kineme.networks.vae import VAE, Network
+from kineme.segmentation.curation import Curation
 from kineme.segmentation.encoders import LinearEncoder
 from kineme.segmentation.gphsmm import GPHSMM
 from kineme.segmentation.hvgh import HVGH
@@ -40,7 +42,7 @@ ESTIMATORS = {
 PARTS = (
     *(Activities, Codebook, Constants, Cost, Motion),
     *(Body, Bone, Cloud, Joint, Kinematics, Projection, Shape),
-    *(Chain, Levels, LinearEncoder, Network, Settings, Units, VAE),
+    *(Chain, Curation, Levels, LinearEncoder, Network, Settings, Units, VAE),
     *(Calibration, Coding, Predictor),
     *(Affine, Blend, HMM, KernelFeatures, Likeness, Memory, Operators, Persistence, Ridge),
 )
@@ -51,7 +53,16 @@ A field that a version lacks takes its default, which must mean what that versio
 
 
 def _restored(content: dict[str, Any], version: int) -> Any:
+    if version == 1 and content["estimator"] == "HVGH":
+        _hvgh_from_version_1(content["learned"], content["parameters"]["settings"] or Settings())
     return ESTIMATORS[content["estimator"]].restored(content)
+
+
+def _hvgh_from_version_1(learned: dict[str, Any], settings: Settings) -> None:
+    """It had no curation, and its tempos stood only in its settings."""
+    levels = learned["levels_"]
+    learned["levels_"] = replace(levels, units=replace(levels.units, tempos=settings.tempos))
+    learned["curations_"] = {}
 
 
 def load(path: str | os.PathLike[str], expected: type = object) -> Any:

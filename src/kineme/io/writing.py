@@ -7,15 +7,13 @@ import pandas as pd
 
 from kineme import spool
 from kineme.atomic import staging
-from kineme.errors import KinemeError
+from kineme.errors import KinemeError, require_choice
 from kineme.io.annotations import audacity, boris, elan
 from kineme.io.finding import PathLike
 from kineme.io.skeletons import write_bvh
 from kineme.io.tidy import write_table
 from kineme.recording import Recording
-from kineme.segmentation.result import Segmentation
-
-LEVELS = ("activity", "unit")
+from kineme.segmentation.result import LEVELS, Segmentation
 
 
 def write(
@@ -39,8 +37,7 @@ def write(
     path = Path(path)
     if path.exists() and not overwrite:
         raise KinemeError(f"{path}: exists; pass overwrite=True to replace it")
-    if level not in LEVELS:
-        raise KinemeError(f"level must be 'activity' or 'unit', not {level!r}")
+    require_choice("level", level, LEVELS)
     try:
         with staging(path.parent) as scratch:
             if isinstance(result, Recording):

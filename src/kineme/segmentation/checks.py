@@ -8,19 +8,15 @@ from kineme.recording import Recording
 FEWEST_FRAMES = 20
 
 
-def require_frames(recordings: list[Recording], least: int = 0) -> None:
+def require_frames(recordings: list[Recording], arrays: list[np.ndarray], least: int = 0) -> None:
     """Short recordings may come along, but one must be long enough to show a pattern."""
     needed = max(least, FEWEST_FRAMES)
-    if all(_present(r) < needed for r in recordings):
-        longest = max(recordings, key=_present)
-        raise longest.fault(
-            f"is too short: it has {_present(longest)} frames (rows) of data, "
+    present = [int((~np.isnan(x).all(axis=1)).sum()) for x in arrays]
+    if max(present) < needed:
+        raise recordings[np.argmax(present)].fault(
+            f"is too short: it has {max(present)} frames (rows) of data, "
             f"and fitting needs a recording of at least {needed}"
         )
-
-
-def _present(recording: Recording) -> int:
-    return int((~np.isnan(recording.frames).all(axis=1)).sum())
 
 
 def require_classes(name: str, wanted: int | None, room: int) -> None:

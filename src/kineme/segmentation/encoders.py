@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kineme.inference.segments import Stretches
 from kineme.networks.vae import VAE, Network
 from kineme.segmentation.settings import Settings
 
@@ -22,6 +23,11 @@ class LinearEncoder:
 
 
 Encoder = VAE | LinearEncoder
+
+
+def latents(encoder: Encoder, components: Stretches) -> Stretches:
+    encoded = np.ascontiguousarray(encoder.encode(components.frames), np.float32)
+    return Stretches(encoded, components.edges)
 
 
 def linear_encoder(

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kineme.errors import KinemeError, require_count, require_positive
+from kineme.errors import KinemeError, require_choice, require_count, require_positive
 from kineme.estimator import Estimator
 from kineme.features.resampling import closed_up, stretches
 from kineme.features.summaries import column_means
@@ -38,6 +38,7 @@ class GPHSMM(Estimator):
     n_sweeps : Gibbs sweeps over all the data, and the most rounds of the search before them
     kernel : theta_0 to theta_3 of eq. 13; None learns them
     noise : the variance 1 / omega of eq. 9; None learns one per dimension and tempers the fit
+    covariance : "diagonal" noise for all classes, or a "full" covariance for each
     gamma, eta : the concentrations of eqs. 1 and 2
     n_jobs : threads across recordings, -1 for one per core; the result does not depend on it
     random_state : the seed
@@ -63,6 +64,7 @@ class GPHSMM(Estimator):
         *,
         kernel: Sequence[float] | None = None,
         noise: float | None = None,
+        covariance: str = "diagonal",
         gamma: float = 2.0,
         eta: float = 5.0,
         n_jobs: int | None = None,
@@ -76,6 +78,7 @@ class GPHSMM(Estimator):
         self.n_sweeps = n_sweeps
         self.kernel = kernel
         self.noise = noise
+        self.covariance = covariance
         self.gamma = gamma
         self.eta = eta
         self.n_jobs = n_jobs
@@ -86,7 +89,7 @@ class GPHSMM(Estimator):
         """Learn the classes from one recording or several."""
         self._check_settings()
         recordings, rng = as_recordings(data), self._rng()
-        require_frames(recordings, 2 * (self.min_length or 0))
+        require_frames(recordings, [r.frames for r in recordings], 2 * (self.min_length or 0))
         channels = recordings[0].channels
         frames = [r.select(channels, recordings[0].origin) for r in recordings]
         centre = column_means(
@@ -95,7 +98,7 @@ class GPHSMM(Estimator):
         frames = [x - centre for x in frames]
         with self._threads() as pool, Progress("Fitting", 2, self.verbose) as progress:
             sampler = self._sampler(frames)
-            spans, whole = _unbroken(frames, sampler.min_length)
+            spans, whole = _unbroken(frames, sampler.min_length, sampler.full)
             require_classes("n_classes", self.n_classes, len(whole.frames) // sampler.min_length)
             excerpt = sampler.excerpt(whole)
             search, variance = (
@@ -109,7 +112,8 @@ class GPHSMM(Estimator):
             # The first sweep draws its parameters from the excerpt, and the rest from all the data.
             fit = units.extended(search.learn(fit), excerpt, whole, pool, rng)
             fit = sampler.sweeps(fit, whole, self.n_sweeps - 1, rng, pool)
-            self.units_, best = units.summarise(fit, whole, centre, pool)
+            fit, best = units.summarise(fit, whole, pool)
+        self.units_ = units.fitted(fit, whole, centre)
         self.channels_ = channels
         self.labels_ = in_kind(data, [s.units for s in _results(recordings, spans, whole, best)])
         return self
@@ -121,6 +125,7 @@ class GPHSMM(Estimator):
             require_positive(name, getattr(self, name))
         if None in (self.n_sweeps, self.gamma, self.eta):
             raise KinemeError("n_sweeps, gamma and eta must be numbers, not None")
+        require_choice("covariance", self.covariance, ("diagonal", "full"))
         given = [x for x in (self.min_length, self.mean_length, self.max_length) if x is not None]
         if given != sorted(given) or max(given, default=0) > LONGEST_SEGMENT:
             raise KinemeError(
@@ -153,13 +158,14 @@ class GPHSMM(Estimator):
             kernel=None if self.kernel is None else tuple(map(float, self.kernel)),
             noise=self.noise,
             hdp=HDP(self.gamma, self.eta, self.n_classes),
+            full=self.covariance == "full",
         )
 
     def _prepare(self, data: Any) -> tuple[list[Recording], list[list[slice]], Stretches]:
         self._require_fitted()
-        recordings = as_recordings(data)
+        recordings, chain = as_recordings(data), self.units_.chain
         frames = [r.select(self.channels_, "the model") - self.units_.centre for r in recordings]
-        return recordings, *_unbroken(frames, self.units_.chain.tables.min_length)
+        return recordings, *_unbroken(frames, chain.tables.min_length, chain.covariance is not None)
 
     def segment(self, data: Any) -> Any:
         """The most probable `Segmentation` (Viterbi). Its activities repeat its units."""
@@ -222,7 +228,11 @@ class GPHSMM(Estimator):
         return self.units_.chain.transition
 
 
-def _unbroken(frames: list[np.ndarray], bridge: int) -> tuple[list[list[slice]], Stretches]:
+def _unbroken(
+    frames: list[np.ndarray], bridge: int, whole: bool
+) -> tuple[list[list[slice]], Stretches]:
+    """With `whole`, a frame that lacks any value is missing."""
+    frames = [x + 0 * x.sum(axis=1, keepdims=True) for x in frames] if whole else frames
     spans = [stretches(x, bridge) for x in frames]
     return spans, Stretches.of([x[s] for x, each in zip(frames, spans, strict=True) for s in each])
 

@@ -1,28 +1,37 @@
 """HVGH: units and activities from high-dimensional recordings."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from kineme.errors import KinemeError, require_count, require_positive
-from kineme.estimator import Estimator
-from kineme.features import clock
-from kineme.features.kinematics import Kinematics
-from kineme.features.projection import Projection
-from kineme.features.resampling import bins, resample, stretches
-from kineme.inputs import as_recordings, in_kind
-from kineme.progress import Progress
+from kineme import spool
+from kineme.checkpoints import Passes
+from kineme.cluster import corpus_of
+from kineme.errors import KinemeError, require_choice, require_count, require_positive
+from kineme.features.resampling import bins, resample
+from kineme.inference.model import Tally
+from kineme.inputs import as_recordings, in_kind, in_kind_of, is_collection
 from kineme.recording import Recording
-from kineme.segmentation.checks import require_frames
-from kineme.segmentation.result import Segmentation
+from kineme.segmentation.curated import Curated
+from kineme.segmentation.examples import examples_of
+from kineme.segmentation.intake import Intake, measure
+from kineme.segmentation.labelling import Labelling
+from kineme.segmentation.learning import Learning
+from kineme.segmentation.live import Live
+from kineme.segmentation.result import LEVELS, Segmentation
 from kineme.segmentation.settings import PAPER, Settings
-from kineme.segmentation.training import Training, Wishes
+from kineme.segmentation.sweeping import Swept
+from kineme.segmentation.training import Wishes
 
-EXPLAINED = 0.97
-MOST_LATENTS = 12
+Folder = str | os.PathLike[str]
 
 
-class HVGH(Estimator):
+class HVGH(Curated):
     """Finds repeating units of motion, and the activities that they make up.
 
     Methods take one recording or a list, and answer in kind. A recording is a `Recording`, or a
@@ -37,19 +46,19 @@ class HVGH(Estimator):
     latent_dim : None keeps 97% of the variance, in at most 12 dimensions
     encoder : "vae", or "pca" or "ica" for the variants of the paper's Table 5
     settings : a `Settings`, for everything else
-    n_jobs : threads across recordings, -1 for one per core; the result does not depend on it
+    n_jobs : threads, -1 for one per core; the result does not depend on it
     random_state : the seed
     verbose : show progress
 
     Attributes
     ----------
-    n_units_, n_activities_ : the numbers of classes found
+    n_units_, n_activities_ : the numbers of classes found, before any merge or drop
     history_ : per round of mutual learning, the bound of eq. 32, its terms and the class count
     segmentations_ : one `Segmentation` per training recording (not saved)
     labels_ : `predict` of the training data (not saved)
     """
 
-    _saved = ("levels_", "kinematics_", "projection_", "fps_", "history_")
+    _saved = ("levels_", "kinematics_", "projection_", "fps_", "history_", "curations_")
 
     def __init__(
         self,
@@ -87,31 +96,52 @@ class HVGH(Estimator):
         """The settings of the paper's section 4: 4 fps, lambda = 14 frames, three latents."""
         return cls(**{"unit_seconds": 14 / 4, "latent_dim": 3, "settings": PAPER, **parameters})
 
-    def fit(self, data: Any, y: None = None) -> Self:
-        """Learn features, units and activities from one recording or several."""
+    def fit(
+        self,
+        data: Any,
+        y: None = None,
+        *,
+        labels: Any = None,
+        client: Any = None,
+        checkpoints: Folder | None = None,
+    ) -> Self:
+        """Learn features, units and activities from one recording or several.
+
+        Parameters
+        ----------
+        labels : for each recording, None or the activity of each frame, with None, NaN, "" or -1
+            where it is not known. Each label becomes an activity of that name
+        client : a `dask.distributed` client, whose workers then hold the recordings
+        checkpoints : a folder in which a long fit saves its progress, and from which it resumes
+        """
         self._check_settings()
-        recordings, settings = self._recordings(data), self.settings or Settings()
-        require_frames(recordings)
-        rates = [clock.rate(r) for r in recordings]
-        progress = Progress("Fitting", settings.max_rounds + 3, self.verbose)
-        with self._threads() as pool, progress:
-            kinematics = Kinematics.fit(recordings)
-            features = list(pool(kinematics.encode, recordings))
-            projection = Projection.fit(features, kinematics.mixes_units, settings.components)
-            projection = projection.standardised() if settings.standardise else projection
-            components = list(map(clock.on_ticks, pool(projection.encode, features), recordings))
-            del features
-            progress.advance()
-            units = Wishes(self.n_units, self.max_units, self.unit_seconds)
-            activities = Wishes(self.n_activities, self.max_activities, self.activity_seconds)
-            training = Training(components, rates, units, activities, settings, self._rng(), pool)
-            size = self._latent_size(projection.variance)
-            self.levels_, self.history_ = training.run(self.encoder, size, progress)
-            self.kinematics_, self.projection_, self.fps_ = kinematics, projection, training.fps
-            pairs = zip(recordings, components, strict=True)
-            self.segmentations_ = list(pool(lambda pair: self._segment(*pair), pairs))
-        self.labels_ = in_kind(data, [found.units for found in self.segmentations_])
-        return self
+        recordings, examples = as_recordings(data, self.fps), {}
+        if labels is not None:
+            examples = examples_of(labels if is_collection(data) else [labels], recordings)
+        if len(examples) > (self.n_activities or self.max_activities or np.inf):
+            raise KinemeError(f"there are {len(examples)} labels, more than the activities allowed")
+        units = Wishes(self.n_units, self.max_units, self.unit_seconds)
+        activities = Wishes(self.n_activities, self.max_activities, self.activity_seconds)
+        with self._passes(recordings, client, checkpoints) as passes:
+            learning = Learning(passes, self.settings or Settings(), units, activities, self._rng())
+            intake, levels, fps, history = learning.run(self.encoder, self.latent_dim, examples)
+            found = Labelling(intake, levels).run(passes)
+        usual = np.quantile(np.concatenate([x.novelty for x in found]), 0.99)
+        self.levels_ = replace(levels, usual_novelty=max(float(usual), 1e-6))
+        self.kinematics_, self.projection_ = intake.kinematics, intake.projection
+        self.fps_, self.history_, self.curations_ = fps, history, {}
+        self._found, self._kind = found, in_kind_of(data)
+        return self.rename(dict(enumerate(examples))) if examples else self
+
+    @contextmanager
+    def _passes(
+        self, recordings: list[Recording], client: Any, checkpoints: Folder | None
+    ) -> Iterator[Passes]:
+        with self._threads() as pool:
+            corpus = corpus_of(recordings, pool, self.verbose, client)
+            folder = None if checkpoints is None else Path(checkpoints)
+            yield (passes := Passes(corpus, folder, (Segmentation, Swept, Tally)))
+            passes.finish()
 
     def _check_settings(self) -> None:
         for name in ("n_units", "n_activities", "max_units", "max_activities", "latent_dim"):
@@ -122,47 +152,51 @@ class HVGH(Estimator):
             count, cap = getattr(self, f"n_{level}"), getattr(self, f"max_{level}")
             if count and cap and count > cap:
                 raise KinemeError(f"n_{level} is {count}, above max_{level}, which is {cap}")
-        if self.encoder not in ("vae", "pca", "ica"):
-            raise KinemeError(f"encoder must be 'vae', 'pca' or 'ica', not {self.encoder!r}")
+        require_choice("encoder", self.encoder, ("vae", "pca", "ica"))
+        require_choice("covariance", (self.settings or Settings()).covariance, ("diagonal", "full"))
 
-    def _latent_size(self, variance: np.ndarray) -> int:
-        enough = int(variance.cumsum().searchsorted(EXPLAINED)) + 1
-        return min(self.latent_dim or min(enough, MOST_LATENTS), len(variance))
-
-    def _recordings(self, data: Any) -> list[Recording]:
-        return as_recordings(data, self.fps)
-
-    def _components(self, recording: Recording) -> np.ndarray:
-        return self.projection_.encode(self.kinematics_.encode(recording))
-
-    def _segment(self, recording: Recording, components: np.ndarray) -> Segmentation:
-        fps = clock.rate(recording)
-        spans = stretches(components, self.levels_.shortest_unit * fps)
-        parts = [(span, self.levels_.segment(components[span], fps)) for span in spans]
-        return Segmentation.of(recording, clock.ticks(recording), parts)
-
-    def segment(self, data: Any) -> Any:
-        """A `Segmentation`, with one label per frame of the input."""
+    @property
+    def intake_(self) -> Intake:
         self._require_fitted()
-        with self._threads() as pool:
-            found = pool(
-                lambda r: self._segment(r, clock.on_ticks(self._components(r), r)),
-                self._recordings(data),
-            )
-            return in_kind(data, list(found))
+        return Intake(self.kinematics_, self.projection_)
+
+    def segment(self, data: Any, *, client: Any = None, checkpoints: Folder | None = None) -> Any:
+        """A `Segmentation`, with one label per frame of the input. The options are as for `fit`."""
+        labelling = Labelling(self.intake_, self.levels_)
+        with self._passes(as_recordings(data, self.fps), client, checkpoints) as passes:
+            measure(passes.corpus, self.kinematics_)
+            return in_kind(data, self._presented(labelling.run(passes)))
 
     def predict(self, data: Any) -> Any:
         """(T,) the unit class of each frame, -1 where there is no data."""
-        return in_kind(data, [found.units for found in self.segment(self._recordings(data))])
+        return in_kind(data, [found.units for found in self.segment(as_recordings(data))])
 
     def fit_predict(self, data: Any, y: None = None) -> Any:
         return self.fit(data).labels_
 
+    @property
+    def labels_(self) -> Any:
+        return self._kind([found.units for found in self.segmentations_])
+
+    def stream(self, fps: float | None = None, like: Recording | None = None) -> Live:
+        """A new `Live`, which labels frames as they arrive.
+
+        The rate and the body's size are those of training, unless `fps` or a recording `like`
+        the stream gives others.
+        """
+        require_positive("fps", fps)
+        intake, curations = self.intake_, [self._curation(level) for level in LEVELS]
+        size = self.kinematics_.size(like) if like else self.kinematics_.body.size
+        return Live(intake, self.levels_, curations, fps or (like and like.fps) or self.fps_, size)
+
     def transform(self, data: Any) -> Any:
         """(T, L) the latent of each frame of the input, NaN where it has no data."""
-        self._require_fitted()
-        encode = self.levels_.encoder.encode
-        return in_kind(data, [encode(self._components(r)) for r in self._recordings(data)])
+        intake, found = self.intake_, []
+        for recording in as_recordings(data, self.fps):
+            components = intake.per_frame(recording, self.kinematics_.size(recording))
+            blocks = (components[rows] for rows in spool.blocks(*components.shape))
+            found.append(spool.stacked(map(self.levels_.encoder.encode, blocks)))
+        return in_kind(data, found)
 
     def inverse_transform(self, latent: np.ndarray) -> Recording:
         """The motion of a (T, L) trajectory in the training channels, from the origin."""
@@ -171,12 +205,10 @@ class HVGH(Estimator):
         frames, kinematics = self.kinematics_.decode(features, self.fps_), self.kinematics_
         return Recording(frames, self.fps_, kinematics.channels, "decoded", kinematics.body)
 
-    def unit_motion(self, unit: int) -> Recording:
+    def unit_motion(self, unit: int | str) -> Recording:
         """The mean motion of a unit class, at the training frame rate."""
-        self._require_fitted()
-        if unit not in range(self.n_units_):
-            raise KinemeError(f"there is no unit {unit!r}; the model has 0 to {self.n_units_ - 1}")
-        curve = self.levels_.units.mean_curves()[unit]
+        number = self._curation("unit").number(unit)
+        curve = self.levels_.units.mean_curves()[number]
         return self.inverse_transform(resample(curve, self.levels_.unit_fps / self.fps_))
 
     def sample(self, n_frames: int, random_state: Any = None) -> tuple[Recording, np.ndarray]:
@@ -186,7 +218,9 @@ class HVGH(Estimator):
         stride, rng = self.levels_.unit_fps / self.fps_, np.random.default_rng(random_state)
         latent, segments = self.levels_.units.untempered.simulate(int(n_frames * stride) + 2, rng)
         labels = segments.per_frame(segments.label)[bins(n_frames, 1 / stride, len(latent))]
-        return self.inverse_transform(resample(latent, stride)[:n_frames]), labels
+        return self.inverse_transform(resample(latent, stride)[:n_frames]), self._curation("unit")(
+            labels
+        )
 
     @property
     def n_units_(self) -> int:

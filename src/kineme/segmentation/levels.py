@@ -1,15 +1,15 @@
-"""The two fitted levels of HVGH, applied to one stretch of principal components."""
+"""The two fitted levels of HVGH, applied to principal components."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from kineme.activities.model import Activities
-from kineme.features.resampling import bins, interpolated, resample
+from kineme.features.resampling import bins, interpolated, resample, stretches
 from kineme.inference.segments import Stretches
 from kineme.inference.units import Units
-from kineme.segmentation.encoders import Encoder
-from kineme.segmentation.mutual import latents
+from kineme.segmentation.encoders import Encoder, latents
 from kineme.segmentation.result import Labels
 
 
@@ -22,26 +22,43 @@ class Levels:
     unit_fps: float
     activities: Activities
     activity_fps: float
+    usual_novelty: float = math.nan  # what nearly every training unit stayed below
 
     @property
     def shortest_unit(self) -> float:
         """In seconds. A gap that is no longer is bridged."""
         return self.units.chain.tables.min_length / self.unit_fps
 
-    def segment(self, components: np.ndarray, fps: float) -> Labels:
-        size = len(components)
-        data = latents(self.encoder, Stretches.of([resample(components, fps / self.unit_fps)]))
+    @property
+    def typical_unit(self) -> float:
+        """In seconds."""
+        return float(np.median([len(x) for x in self.units.mean_curves()])) / self.unit_fps
+
+    @property
+    def reach(self) -> float:
+        """In seconds, about how far the frames that bear on a label lie from it."""
+        return 3 * max(self.typical_unit, self.activities.memory / self.activity_fps)
+
+    def stretches(self, components: np.ndarray, fps: float) -> list[tuple[slice, Labels]]:
+        spans = stretches(components, self.shortest_unit * fps)
+        return [(span, self._unbroken(components[span], fps)) for span in spans]
+
+    def _unbroken(self, components: np.ndarray, fps: float) -> Labels:
+        size, stride = len(components), fps / self.unit_fps
+        data = latents(self.encoder, Stretches.of([resample(components, stride)]))
         segments = self.units.chain.segment(data)
-        index = segments.per_frame(np.arange(len(segments)))[
-            bins(size, fps / self.unit_fps, len(data.frames))
-        ]
+        index = segments.per_frame(np.arange(len(segments)))[bins(size, stride, len(data.frames))]
         starts = np.flatnonzero(np.diff(index, prepend=-1))
 
         stride = fps / self.activity_fps
-        path, confidence = self.activities.label(complete_latents(self.encoder, components, stride))
+        path, *rest = self.activities.label(complete_latents(self.encoder, components, stride))
         frames = bins(size, stride, len(path))
+        confidence, distance = (x[frames] for x in rest)
         activities, starts = _nested(path[frames], starts, self.shortest_unit * fps / 2)
-        return Labels(segments.label[index], activities, starts, confidence[frames])
+        lengths = np.diff(starts, append=size)
+        novelty = (np.add.reduceat(distance, starts) / lengths).repeat(lengths)
+        tempos = np.take(self.units.tempos, segments.tempo[index])
+        return Labels(segments.label[index], activities, starts, confidence, tempos, novelty)
 
 
 def complete_latents(encoder: Encoder, components: np.ndarray, stride: float) -> np.ndarray:

@@ -9,9 +9,10 @@ from kineme.inference.chain import Map, along
 from kineme.inference.search import Fit
 from kineme.inference.segments import Stretches
 from kineme.inference.units import Sampler
+from kineme.inference.warping import warped
 from kineme.networks.vae import VAE, Batch
 from kineme.progress import Progress
-from kineme.segmentation.encoders import Encoder
+from kineme.segmentation.encoders import Encoder, latents
 from kineme.segmentation.settings import Settings
 
 FIRST_ROUNDS = 12
@@ -87,6 +88,8 @@ class MutualLearning:
             fit = search.improve(
                 search.begin(self.sampler.model(spread), self.sampler.length), FIRST_ROUNDS
             )
+            if self.settings.warps:
+                fit = warped(search, fit, self.settings.warps)
         else:
             fit = search.improve(search.learn(earlier), self.settings.n_sweeps)
         return self.sampler.sweeps(fit, data, self.settings.n_sweeps, self.rng, self.pool)
@@ -99,12 +102,6 @@ class MutualLearning:
         error, divergence = map(float, vae.losses(Batch(inputs, *prior, jitter)))
         bound = -error - self.settings.divergence_weight * divergence
         return {"bound": bound, "squared_error": error, "divergence": divergence}
-
-
-def latents(encoder: Encoder, components: Stretches) -> Stretches:
-    return Stretches(
-        np.ascontiguousarray(encoder.encode(components.frames), np.float32), components.edges
-    )
 
 
 def _prediction(fit: Fit, data: Stretches) -> tuple[np.ndarray, np.ndarray]:

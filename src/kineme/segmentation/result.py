@@ -9,6 +9,8 @@ import pandas as pd
 
 from kineme.recording import Recording
 
+LEVELS = ("activity", "unit")
+
 
 class Labels(NamedTuple):
     """Those of one unbroken stretch, for each of its frames."""
@@ -82,6 +84,16 @@ class Segmentation:
     def __len__(self) -> int:
         return len(self.units)
 
+    def classes(self, level: str) -> np.ndarray:
+        return self.units if level == "unit" else self.activities
+
+    def spelled(self, level: str, number: int) -> str:
+        """A class's name, or else its number."""
+        names = self.names.get(level, {})
+        return names.get(number) or (
+            f"unnamed {number}" if str(number) in names.values() else str(number)
+        )
+
     def seconds(self, frames: np.ndarray) -> np.ndarray:
         """When these frames begin; NaN if the frame rate is unknown."""
         return frames / (self.fps or np.nan) if self.times is None else self.times[frames]
@@ -97,9 +109,9 @@ class Segmentation:
         }
 
     def _shown(self, level: str, classes: np.ndarray) -> Any:
-        if not (names := self.names.get(level)):
+        if not self.names.get(level):
             return classes
-        spelled = [names.get(i, str(i)) for i in range(classes.max(initial=0) + 1)]
+        spelled = [self.spelled(level, i) for i in range(classes.max(initial=0) + 1)]
         return pd.array(np.array([*spelled, None], object)[classes], "str")
 
     def to_frame(self, details: bool = False) -> pd.DataFrame:
@@ -114,7 +126,7 @@ class Segmentation:
 
     def stretches(self, level: str) -> pd.DataFrame:
         """One row, with its `label`, for each "unit" or for each bout of an "activity"."""
-        classes = (self.units if level == "unit" else self.activities)[self.starts]
+        classes = self.classes(level)[self.starts]
         opens = np.ones(len(classes), bool)
         if level != "unit":
             opens[1:] = (classes[1:] != classes[:-1]) | (self.starts[1:] != self.ends[:-1])

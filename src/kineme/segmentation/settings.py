@@ -13,7 +13,9 @@ class Settings:
     ----------
     working_fps : the rate at which units are modelled
     length_limits : a unit's least and most frames at that rate; fixes one Poisson mean for all
-    tempos : the speeds at which a unit may be performed
+    tempos : the speeds of a unit among which the search begins
+    warps : all the speeds at which a unit may be performed; None keeps to `tempos`
+    covariance : "diagonal" noise for all units, or a "full" covariance for each
     kernel, noise : the GP's thetas and 1 / omega
     n_sweeps : Gibbs sweeps after each search, and the most rounds of that search
     components : principal components that the VAE sees; None keeps all
@@ -44,12 +46,15 @@ class Settings:
     max_rounds: int = 6
     tolerance: float = 0.02
     activities: Constants = Constants()  # noqa: RUF009 (it is frozen)
+    warps: tuple[float, ...] | None = tuple(1.1**step for step in range(-7, 8))
+    covariance: str = "diagonal"
 
 
 PAPER = Settings(
     working_fps=4.0,
     length_limits=(4, 20),
     tempos=(1.0,),
+    warps=None,
     kernel=(1.0, 1.0, 0.0, 16.0),
     noise=0.1,
     n_sweeps=10,

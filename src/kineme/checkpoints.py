@@ -1,0 +1,69 @@
+"""Long passes over a corpus, saved a round at a time so that a stopped job can carry on."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from kineme import archive
+from kineme.corpus import Corpus, Work
+from kineme.errors import KinemeError
+from kineme.sampling import Window
+
+ROUND_FRAMES = 2**20
+"""For each worker. A shorter job is quicker to do again than to save."""
+
+
+@dataclass
+class Passes:
+    """A round's file is named after the data and the work, so no other job can take it up.
+
+    Work is a dataclass, and its results are made of the `types`.
+    """
+
+    corpus: Corpus
+    folder: Path | None
+    types: Sequence[type]
+    used: list[Path] = field(default_factory=list)
+
+    def map(self, work: Work, chosen: list[Window], title: str) -> list[Any]:
+        results: list[Any] = [None] * len(chosen)
+        for rows, values in self._rounds(self.corpus.map, work, chosen, title):
+            results[rows] = values
+        return results
+
+    def total(self, work: Work, chosen: list[Window], title: str) -> Any:
+        rounds = self._rounds(self.corpus.total, work, chosen, title)
+        return reduce(operator.add, (total for _, total in rounds))
+
+    def _rounds(
+        self, run: Callable, work: Work, chosen: list[Window], title: str
+    ) -> Iterator[tuple[slice, Any]]:
+        count = min(self.corpus.n_frames // (ROUND_FRAMES * self.corpus.workers), len(chosen))
+        if self.folder is None or not count:
+            yield slice(None), run(work, chosen, title)
+            return
+        job = archive.digest((self.corpus.digest, work, chosen, count))
+        for number in range(count):
+            rows, path = slice(number, None, count), self.folder / f"{job[:32]}-{number}.checkpoint"
+            self.used.append(path)
+            try:
+                result = archive.read(path, self.types, lambda content, _: content)
+            except KinemeError:  # it is not there yet, or is of no use
+                result = run(work, chosen[rows], f"{title} {number + 1}/{count}")
+                with suppress(OSError):  # the write says what is wrong
+                    self.folder.mkdir(parents=True, exist_ok=True)
+                    path.unlink()
+                archive.write(path, result)
+            yield rows, result
+
+    def finish(self) -> None:
+        """Remove what this job saved."""
+        for path in self.used:
+            path.unlink(missing_ok=True)
+        if self.folder and self.used:
+            with suppress(OSError):  # it holds something else
+                self.folder.rmdir()

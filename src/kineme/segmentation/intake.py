@@ -1,0 +1,70 @@
+"""From a recording's channels to principal components, in blocks of bounded size."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from kineme import spool
+from kineme.corpus import Corpus, Piece
+from kineme.features import clock
+from kineme.features.kinematics import Kinematics
+from kineme.features.projection import Projection
+from kineme.recording import Recording
+from kineme.segmentation.settings import Settings
+
+SAMPLE_VALUES = 2**23
+FEWEST_SAMPLED = 2048
+CONTEXT = 3
+"""Frames on either side of a block: a rate needs one, and telling a glitch from a movement two."""
+
+
+@dataclass(frozen=True)
+class Intake:
+    kinematics: Kinematics
+    projection: Projection
+
+    @classmethod
+    def fit(cls, corpus: Corpus, settings: Settings) -> Self:
+        """From an even sample of the frames. The corpus learns the size of each body."""
+        size = max(SAMPLE_VALUES // len(corpus.recordings[0].channels), FEWEST_SAMPLED)
+        chosen = corpus.sample(size, min(size // 64, 256))
+        sample = corpus.map(_frames, chosen)
+        kinematics = Kinematics.fit(sample)
+        measure(corpus, kinematics, corpus.recordings[0].origin)
+        features = [
+            kinematics.features(kinematics.frames(r), r.fps, corpus.sizes[window.recording])
+            for r, window in zip(sample, chosen, strict=True)
+        ]
+        projection = Projection.fit(features, kinematics.mixes_units, settings.components)
+        return cls(kinematics, projection.standardised() if settings.standardise else projection)
+
+    def per_frame(self, recording: Recording, size: float) -> np.ndarray:
+        """(T, N)."""
+
+        def block(rows: slice) -> np.ndarray:
+            part = recording.part(first := max(rows.start - CONTEXT, 0), rows.stop + CONTEXT)
+            features = self.kinematics.features(self.kinematics.frames(part), recording.fps, size)
+            return self.projection.encode(features)[rows.start - first : rows.stop - first]
+
+        return spool.stacked(map(block, spool.blocks(len(recording), 4 * len(recording.channels))))
+
+    def __call__(self, piece: Piece) -> np.ndarray:
+        """One row for each tick of the recording's even clock."""
+        return clock.on_ticks(self.per_frame(piece.recording, piece.size), piece.recording)
+
+
+def measure(corpus: Corpus, kinematics: Kinematics, owner: str = "the model") -> None:
+    """Check every recording's channels and rate, and note the size of its body."""
+    corpus.sizes = corpus.map(partial(_size, kinematics, owner), corpus.wholes)
+
+
+def _size(kinematics: Kinematics, owner: str, piece: Piece) -> float:
+    kinematics.frames(piece.recording.part(0, 1), owner)
+    clock.rate(piece.recording)
+    return kinematics.size(piece.recording)
+
+
+def _frames(piece: Piece) -> Recording:
+    return piece.recording.changed(frames=np.asarray(piece.recording.frames))

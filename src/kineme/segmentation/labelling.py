@@ -1,0 +1,72 @@
+"""Labelling recordings of any length, in overlapping pieces that are then joined."""
+
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from kineme.checkpoints import Passes
+from kineme.corpus import Piece
+from kineme.features import clock
+from kineme.recording import Recording
+from kineme.sampling import Window
+from kineme.segmentation.intake import Intake
+from kineme.segmentation.levels import Levels
+from kineme.segmentation.result import Segmentation
+
+PIECE_FRAMES = 2**15
+MARGINS_PER_PIECE = 16
+
+
+@dataclass(frozen=True)
+class Labelling:
+    intake: Intake
+    levels: Levels
+
+    def __call__(self, piece: Piece) -> Segmentation:
+        parts = self.levels.stretches(self.intake(piece), clock.rate(piece.recording))
+        return Segmentation.of(piece.recording, clock.ticks(piece.recording), parts)
+
+    def run(self, passes: Passes) -> list[Segmentation]:
+        recordings = passes.corpus.recordings
+        # The best path has forgotten where a piece began long before its margin ends.
+        margins = [int(3 * self.levels.reach * clock.rate(r)) + 1 for r in recordings]
+        tiles = passes.corpus.tiles(max(PIECE_FRAMES, MARGINS_PER_PIECE * x) for x in margins)
+        padded = [
+            Window(i, max(start - margins[i], 0), min(stop + margins[i], len(recordings[i])))
+            for i, start, stop in tiles
+        ]
+        found = zip(tiles, padded, passes.map(self, padded, "Labelling"), strict=True)
+        return [
+            _joined(recordings[i], [(tile.stop, window.start, x) for tile, window, x in parts])
+            for i, parts in groupby(found, key=lambda part: part[0].recording)
+        ]
+
+
+def _joined(recording: Recording, parts: list[tuple[int, int, Segmentation]]) -> Segmentation:
+    """Each part has the frame at which the next takes over, its own first frame, and its labels.
+
+    A seam moves to the middle of its unit, where two parts are least likely to disagree.
+    """
+    if len(parts) == 1:
+        return parts[0][2]
+    cuts = [0]
+    for seam, first, found in parts[:-1]:
+        inside = np.flatnonzero((found.starts <= seam - first) & (seam - first < found.ends))
+        cuts.append(first + (found.starts + found.ends)[inside[0]] // 2 if len(inside) else seam)
+    frames, units = [], []
+    for (start, stop), (_, first, found) in zip(
+        pairwise([*cuts, len(recording)]), parts, strict=True
+    ):
+        own = slice(start - first, stop - first)
+        rows = (found.ends > own.start) & (found.starts < own.stop)
+        edges = (np.clip(x[rows] + first, start, stop) for x in (found.starts, found.ends))
+        frames.append((found.units[own], found.activities[own], found.confidence[own]))
+        units.append((*edges, found.tempos[rows], found.novelty[rows]))
+    unit, activity, confidence = map(np.concatenate, zip(*frames, strict=True))
+    starts, ends, tempos, novelty = map(np.concatenate, zip(*units, strict=True))
+    same = (unit[starts] == unit[starts - 1]) & (activity[starts] == activity[starts - 1])
+    opens = ~(np.isin(starts, cuts[1:]) & same)
+    rest = starts[opens], ends[np.roll(opens, -1)], tempos[opens], novelty[opens]
+    whole = Segmentation(unit, activity, confidence, *rest, recording.name, recording.fps)
+    return replace(whole, times=recording.times)
