@@ -34,6 +34,11 @@ def paths(chain, frames):
             lengths = chain.lengths[c, r]
             seen = np.arange(max(start, 0), min(start + length, len(frames)))
             density = norm.pdf(frames[seen], chain.curves[c, r, seen - start], np.sqrt(chain.noise))
+            if chain.covariance is not None:
+                spread = chain.covariance[c] * np.sqrt(np.outer(chain.noise, chain.noise))
+                density = multivariate_normal(cov=spread).pdf(
+                    frames[seen] - chain.curves[c, r, seen - start]
+                )
             weight = odds[c] / tempos * lengths[length - 1] * np.nanprod(density)
             if start <= 0:
                 weight /= lengths @ np.arange(1, longest + 1)

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import naive
 import numpy as np
@@ -25,14 +26,21 @@ def random_chain(rng, classes, tempos, shortest, longest, dims=2):
     )
 
 
+SHAPES = [(2, 1, 1, 3, 5), (2, 2, 2, 5, 6), (9, 2, 3, 4, 4), (3, 1, 2, 6, 1), (1, 1, 3, 3, 7)]
+
+
 @pytest.fixture(
-    params=[(2, 1, 1, 3, 5), (2, 2, 2, 5, 6), (9, 2, 3, 4, 4), (3, 1, 2, 6, 1), (1, 1, 3, 3, 7)],
+    params=[*SHAPES, *((*shape, "full") for shape in SHAPES[1:3])],
     ids=str,
 )
 def case(request, rng):
-    *shape, size = request.param
+    *shape, size = request.param[:5]
     chain, frames = random_chain(rng, *shape), rng.normal(size=(size, 2)).astype(np.float32)
     frames[1:2, 0] = frames[3:4] = np.nan
+    if "full" in request.param:
+        roots = np.eye(2) + rng.normal(size=(shape[0], 2, 2)) / 3
+        covariance, frames[1] = roots @ roots.swapaxes(1, 2), np.nan
+        chain = replace(chain, covariance=covariance, bonus=-np.linalg.slogdet(covariance)[1] / 2)
     return chain, frames, naive.paths(chain, frames)
 
 

@@ -20,5 +20,6 @@ def test_units_follow_the_gait_cycle(data):
     found = kineme.HVGH(random_state=0).fit(recording).segment(recording)
     hip = recording.frames[:, recording.channels.index("lfemur_0")]
     spectrum = np.abs(np.fft.rfft(hip - hip.mean(), 2**16))
-    steps = np.median(np.diff(found.starts)) / (2**16 / spectrum.argmax() / 2)
+    lengths = found.ends - found.starts
+    steps = np.median(lengths.repeat(lengths)) / (2**16 / spectrum.argmax() / 2)
     assert steps == pytest.approx(1, rel=0.15) or steps == pytest.approx(2, rel=0.15)

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kineme import metrics, synthetic
+    from kineme import datasets, metrics, plot, summaries, synthetic
     from kineme.errors import KinemeError, KinemeWarning
     from kineme.forecasting import baselines
     from kineme.forecasting.backtest import backtest
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from kineme.io.reading import read, read_all
     from kineme.io.writing import write
     from kineme.recording import Recording
+    from kineme.report.writing import write_report
     from kineme.segmentation.gphsmm import GPHSMM
     from kineme.segmentation.hvgh import HVGH
     from kineme.segmentation.result import Segmentation
@@ -30,13 +31,17 @@ __all__ = [
     "Settings",
     "backtest",
     "baselines",
+    "datasets",
     "load",
     "metrics",
+    "plot",
     "read",
     "read_all",
     "read_labels",
+    "summaries",
     "synthetic",
     "write",
+    "write_report",
 ]
 
 # Names load on first use, so that `kineme --help` does not wait for the numerical libraries.
@@ -55,8 +60,10 @@ _HOMES = {
     "read_all": "io.reading",
     "read_labels": "io.labels",
     "write": "io.writing",
+    "write_report": "report.writing",
 }
-_MODULES = {"baselines": "forecasting.baselines", "metrics": "metrics", "synthetic": "synthetic"}
+_MODULES = {name: name for name in ("datasets", "metrics", "plot", "summaries", "synthetic")}
+_MODULES["baselines"] = "forecasting.baselines"
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from kineme.atomic import staging
+from kineme.atomic import new_file
 from kineme.errors import KinemeError
 
 FORMAT_VERSION = 2
@@ -24,15 +24,12 @@ def write(path: Path, content: Any) -> None:
         raise KinemeError(f"{path}: exists and is not a kineme model, so it was left as it is")
     arrays: list[np.ndarray] = []
     manifest = {"format_version": FORMAT_VERSION, "content": _encode(content, arrays)}
-    try:
-        with staging(path.parent) as scratch, zipfile.ZipFile(scratch / path.name, "w") as archive:
-            # A bare ZipInfo has a fixed date, so equal models are equal files.
-            archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
-            for i, array in enumerate(arrays):
-                with archive.open(zipfile.ZipInfo(f"{i}.npy"), "w") as stream:
-                    np.save(stream, array, allow_pickle=False)
-    except OSError as error:
-        raise KinemeError(f"{path}: cannot be written ({error.strerror})") from error
+    with new_file(path, overwrite=True) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        # A bare ZipInfo has a fixed date, so equal models are equal files.
+        archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
+        for i, array in enumerate(arrays):
+            with archive.open(zipfile.ZipInfo(f"{i}.npy"), "w") as stream:
+                np.save(stream, array, allow_pickle=False)
 
 
 def read(path: Path, types: Iterable[type], build: Callable[[Any, int], Any]) -> Any:

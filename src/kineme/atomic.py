@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from kineme.errors import KinemeError
+
 
 @contextmanager
-def staging(folder: Path) -> Iterator[Path]:
+def staging(folder: Path, prefix: str = ".kineme-") -> Iterator[Path]:
     """A scratch folder whose files move into `folder` once all of them have been written."""
-    with TemporaryDirectory(prefix=".kineme-", dir=folder) as scratch:
+    with TemporaryDirectory(prefix=prefix, dir=folder) as scratch:
         yield Path(scratch)
         files = sorted(Path(scratch).iterdir())
         for file in files:
@@ -18,3 +20,15 @@ def staging(folder: Path) -> Iterator[Path]:
                 os.fsync(stream.fileno())
         for file in files:
             file.replace(folder / file.name)
+
+
+@contextmanager
+def new_file(path: Path, overwrite: bool) -> Iterator[Path]:
+    """Where to write what is to become `path`."""
+    if path.exists() and not overwrite:
+        raise KinemeError(f"{path}: exists; pass overwrite=True to replace it")
+    try:
+        with staging(path.parent) as scratch:
+            yield scratch / path.name
+    except OSError as error:
+        raise KinemeError(f"{path}: cannot be written ({error.strerror})") from error

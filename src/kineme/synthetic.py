@@ -4,26 +4,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kineme.body import Body, Joint
+from kineme.body import Body, Bone, Joint
 from kineme.recording import Recording
 
 FPS = 30.0
-_TRUNK = ["pelvis", "waist", "spine", "chest", "neck", "head"]
-_LIMB = [
-    "clavicle",
-    "shoulder",
-    "elbow",
-    "wrist",
-    "hand",
-    "thumb",
-    "hip",
-    "knee",
-    "ankle",
-    "foot",
-    "toes",
-    "heel",
-]
-JOINTS = [*_TRUNK, *(f"{side}_{joint}" for side in ("left", "right") for joint in _LIMB)]
+_TRUNK = {"pelvis": 0, "waist": 1, "spine": 1.2, "chest": 1.2, "neck": 1.8, "head": 0.8}
+"""Each joint's height above the one before."""
+_ARM = {
+    "clavicle": (0.4, 1.3, 0, 8),
+    "shoulder": (1.4, 0, 0, 60),
+    "elbow": (2.5, -1.3, 0, 60),
+    "wrist": (2, -1.1, 0.6, 25),
+    "hand": (0.5, -0.3, 0.2, 20),
+    "thumb": (0.3, -0.2, 0.2, 20),
+}
+_LEG = {
+    "hip": (0.9, -0.6, 0, 35),
+    "knee": (0.3, -4.2, 0.2, 30),
+    "ankle": (0, -4, -0.2, 20),
+    "heel": (0, -0.5, -0.3, 10),
+    "foot": (0, 0, 1.3, 10),
+    "toes": (0, 0, 0.5, 10),
+}
+"""Each joint's offset on the left side, and how many degrees it turns at most."""
+TRUNK_DEGREES = 10
 
 
 class Labelled(NamedTuple):
@@ -79,11 +83,25 @@ def unit_stream(
     return result
 
 
+def _body() -> tuple[Body, np.ndarray]:
+    """A figure, and the range of each of its channels."""
+    rows = [(x, i - 1, (0.0, up, 0.0), TRUNK_DEGREES) for i, (x, up) in enumerate(_TRUNK.items())]
+    for side, sign in (("left", 1), ("right", -1)):
+        for limb, parent in ((_ARM, 3), (_LEG, 0)):
+            for name, (x, y, z, degrees) in limb.items():
+                rows.append((f"{side}_{name}", parent, (sign * x, y, z), degrees))
+                parent = len(rows) - 1
+    joints = [Joint(tuple(f"{row[0]}_{axis}" for axis in "xyz"), "xyz") for row in rows]
+    motions = "Zrotation", "Yrotation", "Xrotation"
+    bones = (Bone(*row[:3], x.channels[::-1], motions) for row, x in zip(rows, joints, strict=True))
+    return Body(tuple(joints), bones=tuple(bones)), np.repeat([row[3] for row in rows], 3)
+
+
 def skeleton(n_activities: int = 4, n_recordings: int = 3, random_state: int = 0) -> Labelled:
     """Thirty joints of three angles. An activity is a posture and two units done from it."""
     rng = np.random.default_rng(random_state)
-    channels = tuple(f"{joint}_{axis}" for joint in JOINTS for axis in "xyz")
-    body = Body(tuple(Joint(channels[i : i + 3], "xyz") for i in range(0, len(channels), 3)))
+    body, ranges = _body()
+    channels = tuple(name for joint in body.joints for name in joint.channels)
     synergies = rng.normal(size=(8, len(channels))) / 8**0.5
     postures, shapes = rng.normal(size=(n_activities, 8)), _shapes(2 * n_activities, 8, rng)
     lengths = rng.uniform(25, 40, 2 * n_activities).tolist()
@@ -104,9 +122,11 @@ def skeleton(n_activities: int = 4, n_recordings: int = 3, random_state: int = 0
             ],
             axis=0,
         )
-        degrees = 60 * np.tanh((eased + np.concatenate(parts)) @ synergies / 2)
+        degrees = ranges * np.tanh((eased + np.concatenate(parts)) @ synergies / 2)
         result.recordings.append(
-            Recording(degrees + rng.normal(size=degrees.shape), FPS, channels, f"demo_{i}", body)
+            Recording(
+                degrees + rng.normal(size=degrees.shape) / 2, FPS, channels, f"demo_{i}", body
+            )
         )
         result.units.append(units)
         result.activities.append(units // 2)

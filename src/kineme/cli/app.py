@@ -7,13 +7,15 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from platformdirs import user_cache_path
 from typer import Argument, Option
 
-from kineme.errors import KinemeError
+from kineme.cli import options
+from kineme.cli.options import Reading
+from kineme.errors import KinemeError, require_count
 
 app = typer.Typer(
     help="Find the repeating units of motion in recordings, group them, and forecast them.",
@@ -23,18 +25,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Files = Annotated[list[Path], Argument(help="Recordings: files, folders or quoted patterns.")]
-Fps = Annotated[float | None, Option(help="Frames per second, in place of what the files say.")]
-Channels = Annotated[
-    list[str] | None, Option(help="Keep the channels that match, as in 'Left*'; '!*_z' drops some.")
-]
-Confidence = Annotated[float | None, Option(help="Tracked points below this are missing.")]
-Together = Annotated[
-    bool, Option("--together", help="Model a file's animals as one, with their relations.")
-]
-Tier = Annotated[str | None, Option(help="The ELAN tier or BORIS subject to take labels from.")]
-Seed = Annotated[int, Option(help="The same seed gives the same result.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace other results in the folder.")]
+Texts = list[str] | None
+Paths = list[Path] | None
+Count = int | None
+Seconds = float | None
 
 
 @app.callback()
@@ -57,25 +51,12 @@ def _plain_messages() -> Iterator[None]:
             raise typer.Exit(1) from error
 
 
-def _read(
-    files: list[Path],
-    fps: float | None,
-    channels: list[str] | None,
-    min_confidence: float | None,
-    together: bool,
-) -> list[Any]:
-    from kineme.io.reading import read_all
-
-    options = {"min_confidence": min_confidence, "together": together}
-    return read_all(files, fps, True, channels=channels or (), **options)  # type: ignore[arg-type]
-
-
 @app.command()
 def demo(
-    out: Annotated[Path | None, Option(help="Also write the results to this folder.")] = None,
-    overwrite: Overwrite = False,
+    out: Annotated[Path, Option(help="The folder for the results.")] = Path("kineme-demo"),
+    overwrite: options.Overwrite = False,
 ) -> None:
-    """Segment a generated skeleton, and score the result against its true labels."""
+    """Segment a generated skeleton, score the result and write its report."""
     from kineme.cli import segmenting
 
     with _plain_messages():
@@ -83,32 +64,56 @@ def demo(
 
 
 @app.command()
+def inspect(
+    files: options.Files,
+    fps: options.Fps = None,
+    channels: options.Channels = None,
+    min_confidence: options.Confidence = None,
+    together: options.Together = False,
+) -> None:
+    """Show what is read from each file, and what is assumed or left out."""
+    from kineme.cli import inspecting
+
+    with _plain_messages():
+        inspecting.inspect(Reading(fps, channels, min_confidence, together)(files))
+
+
+@app.command()
 def segment(
-    files: Files,
-    out: Annotated[Path, Option(help="The folder for segments.csv and model.kineme.")],
-    fps: Fps = None,
-    channels: Channels = None,
-    min_confidence: Confidence = None,
-    together: Together = False,
-    seed: Seed = 0,
+    files: options.Files,
+    out: Annotated[Path, Option(help="The folder for the tables, the report and the model.")],
+    fps: options.Fps = None,
+    channels: options.Channels = None,
+    min_confidence: options.Confidence = None,
+    together: options.Together = False,
+    image: options.Image = None,
+    seed: options.Seed = 0,
     model: Annotated[Path | None, Option(help="Label with this saved model; fit nothing.")] = None,
-    units: Annotated[int | None, Option(help="Fix the number of unit classes.")] = None,
-    activities: Annotated[int | None, Option(help="Fix the number of activities.")] = None,
-    max_units: Annotated[int | None, Option(help="Cap the number of unit classes.")] = None,
-    max_activities: Annotated[int | None, Option(help="Cap the number of activities.")] = None,
-    unit_seconds: Annotated[float | None, Option(help="How long a unit typically lasts.")] = None,
+    units: Annotated[Count, Option(help="Fix the number of unit classes.")] = None,
+    activities: Annotated[Count, Option(help="Fix the number of activities.")] = None,
+    max_units: Annotated[Count, Option(help="Cap the number of unit classes.")] = None,
+    max_activities: Annotated[Count, Option(help="Cap the number of activities.")] = None,
+    unit_seconds: Annotated[Seconds, Option(help="How long a unit typically lasts.")] = None,
     activity_seconds: Annotated[
-        float | None, Option(help="How long an activity typically lasts.")
+        Seconds, Option(help="How long an activity typically lasts.")
     ] = None,
+    labels: Annotated[
+        Paths, Option(help="Labelled stretches that the activities must follow.")
+    ] = None,
+    truth: Annotated[Paths, Option(help="Labels only to be shown in the report.")] = None,
+    tier: options.Tier = None,
     export: Annotated[
-        list[str] | None, Option(help="Also write: frames, parquet, elan, boris, audacity, bvh.")
+        Texts, Option(help="Also: frames, parquet, elan, boris, audacity, bvh.")
     ] = None,
-    overwrite: Overwrite = False,
+    scheduler: Annotated[
+        str | None, Option(help="Work on the Dask cluster at this address.")
+    ] = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Cut recordings into units and activities."""
     from kineme.cli import segmenting
 
-    settings: dict[str, Any] = {
+    wishes = {
         "n_units": units,
         "n_activities": activities,
         "max_units": max_units,
@@ -116,47 +121,51 @@ def segment(
         "unit_seconds": unit_seconds,
         "activity_seconds": activity_seconds,
     }
-    with _plain_messages():
-        if model and any(value is not None for value in settings.values()):
-            raise KinemeError(
-                "--model fits nothing, so it takes no option that sets counts or durations"
-            )
-        recordings = _read(files, fps, channels, min_confidence, together)
-        settings |= {"fps": fps, "random_state": seed}
-        segmenting.segment(recordings, out, model, settings, export or [], overwrite)
+    with _plain_messages(), options.connected(scheduler) as client:
+        if model and (labels or any(value is not None for value in wishes.values())):
+            raise KinemeError("--model fits nothing, so it takes no --labels, counts or durations")
+        recordings = Reading(fps, channels, min_confidence, together, image)(files, client)
+        settings = {**wishes, "fps": fps, "random_state": seed}
+        given = segmenting.LabelFiles(labels or [], truth or [], tier)
+        segmenting.segment(recordings, out, model, settings, given, export or [], overwrite)
 
 
 @app.command()
-def forecast(
-    files: Files,
-    horizon: Annotated[int, Option(help="How many frames to forecast.")],
-    out: Annotated[Path, Option(help="The folder for the forecast, backtest and model.")],
-    level: Annotated[
-        float, Option(min=0.01, max=0.99, help="What the intervals should cover.")
-    ] = 0.9,
-    fps: Fps = None,
-    channels: Channels = None,
-    min_confidence: Confidence = None,
-    together: Together = False,
-    seed: Seed = 0,
-    model: Annotated[Path | None, Option(help="Forecast with this saved model.")] = None,
-    export: Annotated[list[str] | None, Option(help="Also write: parquet, bvh.")] = None,
-    overwrite: Overwrite = False,
+def curate(
+    model: options.SavedModel,
+    files: Annotated[Paths, Argument(help="The recordings that --labels is about.")] = None,
+    rename: Annotated[Texts, Option(help="CLASS=NAME, as in 7=squat.")] = None,
+    merge: Annotated[
+        Texts, Option(help="Classes that become the first of them, as in 2,5.")
+    ] = None,
+    drop: Annotated[Texts, Option(help="A class whose frames are to get no label.")] = None,
+    labels: Annotated[
+        Paths, Option(help="Name the classes after these labelled stretches.")
+    ] = None,
+    undo: Annotated[bool, Option("--undo", help="First undo all earlier curation.")] = False,
+    level: Annotated[str, Option(help="activity or unit.")] = "activity",
+    tier: options.Tier = None,
+    fps: options.Fps = None,
+    min_confidence: options.Confidence = None,
+    together: options.Together = False,
 ) -> None:
-    """Forecast the frames after each recording's end, and backtest beside simple baselines."""
-    from kineme.cli import forecasting
+    """Name, merge and drop classes in a model file, or list them."""
+    from kineme.cli import curating
 
     with _plain_messages():
-        recordings = _read(files, fps, channels, min_confidence, together)
-        forecasting.forecast(recordings, horizon, level, out, model, seed, export or [], overwrite)
+        if bool(files) != bool(labels):
+            raise KinemeError("--labels and the recordings that it is about go together")
+        read = Reading(fps, None, min_confidence, together)
+        labelled = (read(files), labels, tier) if files and labels else None
+        curating.curate(model, level, undo, merge or [], drop or [], rename or [], labelled)
 
 
 @app.command()
 def score(
-    results: Annotated[Path, Argument(help="A folder that `kineme segment` wrote.")],
+    results: options.Results,
     labels: Annotated[list[Path], Option(help="A CSV, ELAN, BORIS or Audacity file; repeatable.")],
     tolerance: Annotated[float, Option(help="For boundaries, in seconds.")] = 0.5,
-    tier: Tier = None,
+    tier: options.Tier = None,
     fill: Annotated[bool, Option("--fill", help="Score unlabelled frames as a class.")] = False,
 ) -> None:
     """Compare results with true labels, beside the paper's random baselines."""
@@ -167,15 +176,50 @@ def score(
 
 
 @app.command()
-def inspect(
-    files: Files,
-    fps: Fps = None,
-    channels: Channels = None,
-    min_confidence: Confidence = None,
-    together: Together = False,
+def compare(
+    results: options.Results,
+    groups: Annotated[Path, Option(help="A table with the columns recording and group.")],
+    seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
 ) -> None:
-    """Show what is read from each file, and what is assumed or left out."""
-    from kineme.cli import inspecting
+    """Test whether groups of recordings use the classes differently."""
+    from kineme.cli import curating
 
     with _plain_messages():
-        inspecting.inspect(_read(files, fps, channels, min_confidence, together))
+        require_count("--seed", seed, 0)
+        curating.compare(results, groups, seed, overwrite)
+
+
+@app.command()
+def stream(
+    model: options.SavedModel,
+    fps: Annotated[float | None, Option(help="The stream's rate, if not that of training.")] = None,
+) -> None:
+    """Label rows of numbers from standard input as they arrive, as JSON lines."""
+    from kineme.cli import streaming
+
+    with _plain_messages():
+        streaming.stream(model, fps)
+
+
+@app.command()
+def forecast(
+    files: options.Files,
+    horizon: Annotated[int, Option(help="How many frames to forecast.")],
+    out: Annotated[Path, Option(help="The folder for the forecast, the report and the model.")],
+    level: Annotated[float, Option(min=0.01, max=0.99, help="What the intervals cover.")] = 0.9,
+    fps: options.Fps = None,
+    channels: options.Channels = None,
+    min_confidence: options.Confidence = None,
+    together: options.Together = False,
+    seed: options.Seed = 0,
+    model: Annotated[Path | None, Option(help="Forecast with this saved model.")] = None,
+    export: Annotated[Texts, Option(help="Also: parquet, bvh.")] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Forecast the frames after each recording's end, and backtest beside simple baselines."""
+    from kineme.cli import forecasting
+
+    with _plain_messages():
+        recordings = Reading(fps, channels, min_confidence, together)(files)
+        forecasting.forecast(recordings, horizon, level, out, model, seed, export or [], overwrite)

@@ -7,16 +7,18 @@ import pandas as pd
 
 from kineme.cli import exports
 from kineme.cli.output import Output, file_digest, fingerprint
-from kineme.errors import KinemeError, require_count
-from kineme.forecasting.backtest import backtest
+from kineme.corpus import Corpus
+from kineme.errors import require_count
+from kineme.forecasting.backtest import Trial, attempted
 from kineme.forecasting.intervals import Interval
 from kineme.forecasting.sprdm import SPRDM
 from kineme.io.models import load
 from kineme.io.tidy import write_table
 from kineme.io.writing import write
 from kineme.recording import Recording
+from kineme.report.forecasts import forecasts_page
 
-FILES = ("forecast.csv", "backtest.csv", "model.kineme")
+FILES = ("forecast.csv", "backtest.csv", "model.kineme", "report.html")
 
 
 def forecast(
@@ -32,7 +34,9 @@ def forecast(
     require_count("--horizon", horizon)
     model = load(saved, SPRDM) if saved else SPRDM(horizon, random_state=seed)
     kinds = exports.chosen(export, exports.OF_FORECASTS, recordings[0])
-    run = fingerprint(recordings, (horizon, level, file_digest(saved) if saved else seed))
+    run = fingerprint(
+        Corpus(recordings).digest, horizon, level, file_digest(saved) if saved else seed
+    )
     with Output(out, FILES, run, overwrite).writing() as scratch:
         if not saved:
             model.set_params(n_jobs=-1, verbose=True).fit(recordings)
@@ -47,25 +51,25 @@ def forecast(
             write(
                 recording.changed(frames=mean, channels=channels), scratch / f"{name}.forecast.bvh"
             )
-        _backtest(model, recordings, min(horizon, model.max_horizon), refit=not saved).to_csv(
-            scratch / FILES[1]
-        )
+        trial = attempted(model, recordings, min(horizon, model.max_horizon), refit=not saved)
+        _print(trial, refitted=not saved)
+        errors = trial.errors if trial else pd.DataFrame(index=pd.Index([], name="horizon"))
+        errors.to_csv(scratch / FILES[1])
+        page = forecasts_page(model, recordings, horizon, level, trial)
+        (scratch / FILES[3]).write_text(page, "utf-8")
         model.set_params(n_jobs=None, verbose=False).save(scratch / FILES[2])
 
 
-def _backtest(model: SPRDM, recordings: list[Recording], horizon: int, refit: bool) -> pd.DataFrame:
-    try:
-        table = backtest(model, recordings, horizon, refit)
-    except KinemeError:
+def _print(trial: Trial | None, refitted: bool) -> None:
+    if trial is None:
         print("There is no backtest: too little is left to fit to once a fifth is held out.")
-        return pd.DataFrame(index=pd.Index([], name="horizon"))
+        return
     print("Squared error on a held-out fifth of the data, summed over channels (lower is better):")
-    print(table.to_string(float_format="%.4g"))
-    if not refit:
+    print(trial.errors.to_string(float_format="%.4g"))
+    if not refitted:
         print(
             "The saved model was not refitted. If it was trained on these files, this flatters it."
         )
-    return table
 
 
 def _rows(recording: Recording, interval: Interval, channels: tuple[str, ...]) -> pd.DataFrame:

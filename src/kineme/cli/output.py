@@ -2,29 +2,24 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from kineme.atomic import staging
 from kineme.errors import KinemeError
-from kineme.recording import Recording, listing
 
-RECEIPT = ".kineme-run.json"
+RECEIPT, LOCK, SCRATCH = ".kineme-run.json", ".kineme.lock", ".kineme-output-"
 
 
-def fingerprint(recordings: list[Recording], settings: object) -> str:
+def fingerprint(*causes: object) -> str:
     """Equal for runs that give equal results."""
-    digest = hashlib.sha256(repr((version("kineme"), settings)).encode())
-    for recording in recordings:
-        digest.update(
-            repr((recording.name, recording.fps, recording.channels, recording.body)).encode()
-        )
-        digest.update(recording.frames.tobytes())
-        digest.update(b"" if recording.times is None else recording.times.tobytes())
-    return digest.hexdigest()
+    return hashlib.sha256(repr((version("kineme"), causes)).encode()).hexdigest()
 
 
 def file_digest(path: Path) -> str:
@@ -41,35 +36,55 @@ class Output:
     run: str
     overwrite: bool
 
+    @property
+    def checkpoints(self) -> Path:
+        return self.folder / ".kineme-checkpoints"
+
     @contextmanager
     def writing(self) -> Iterator[Path]:
         """A scratch folder for the files. A folder that will not do is refused before any work."""
-        missing = [x for x in (self.folder, *self.folder.parents) if not x.exists()]
-        try:
+        with self._claimed():
             self._refuse_to_clobber(self.names)
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with staging(self.folder) as scratch:
+            with staging(self.folder, SCRATCH) as scratch:
                 yield scratch
                 stamps = {path.name: self._stamp(path) for path in sorted(scratch.iterdir())}
-                self._refuse_to_clobber(stamps)  # another run may have finished meanwhile
-                earlier = self._receipt()
-                kept = {name: x for name, x in earlier.items() if x.startswith(self.run)}
-                (scratch / RECEIPT).write_text(json.dumps(kept | stamps))
+                self._refuse_to_clobber(stamps)
+                (scratch / RECEIPT).write_text(json.dumps(self._receipt() | stamps))
+        more = f" and {len(stamps) - 8} more" * (len(stamps) > 8)
+        shown = sorted(stamps, key=lambda name: name not in self.names)[:8]
+        print(f"Wrote {', '.join(shown)}{more} to {self.folder}")
+
+    @contextmanager
+    def _claimed(self) -> Iterator[None]:
+        """The system lifts the lock however a run ends, so scratch found here is a dead run's."""
+        missing: list[Path] = []
+        try:
+            missing = [x for x in (self.folder, *self.folder.parents) if not x.exists()]
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder / LOCK, timeout=0):
+                try:
+                    for stale in self.folder.glob(f"{SCRATCH}*"):
+                        shutil.rmtree(stale, ignore_errors=True)
+                    yield
+                finally:
+                    with suppress(OSError):  # Windows removes it on release
+                        (self.folder / LOCK).unlink()
+        except Timeout as error:
+            raise KinemeError(f"{self.folder}: another run is writing to it") from error
         except OSError as error:
             raise KinemeError(f"{self.folder}: cannot be written ({error.strerror})") from error
         finally:
             for folder in missing:
                 with suppress(OSError):  # it holds the results
                     folder.rmdir()
-        print(f"Wrote {listing(list(stamps), 8).replace(chr(39), '')} to {self.folder}")
 
     def _stamp(self, path: Path) -> str:
         return f"{self.run}:{file_digest(path)}"
 
     def _receipt(self) -> dict[str, str]:
         try:
-            return {k: str(x) for k, x in json.loads((self.folder / RECEIPT).read_bytes()).items()}
-        except (FileNotFoundError, ValueError, AttributeError):
+            return dict(json.loads((self.folder / RECEIPT).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
             return {}
 
     def _refuse_to_clobber(self, names: Iterable[str]) -> None:

@@ -9,7 +9,6 @@ from kineme import metrics
 from kineme.errors import require_positive
 from kineme.io.annotations import plain
 from kineme.io.labels import labels_at, per_frame
-from kineme.io.source import Source
 
 _SPAN = ["start_frame", "end_frame"]
 
@@ -18,12 +17,8 @@ def score(
     results: Path, labels: list[Path], tolerance: float, tier: str | None, fill: bool
 ) -> None:
     require_positive("--tolerance", tolerance)
-    source = Source(results / "segments.csv" if results.is_dir() else results)
-    with source.faults():
-        segments = plain.read(source, ["start_s", "end_s", "unit", "activity"])
-    if "start_frame" not in segments or not (segments["end_s"] > segments["start_s"]).all():
-        raise source.fault("needs frames and times, with each end_s after its start_s")
-    groups = dict(iter(segments.sort_values("start_frame").groupby("recording")))
+    segments = plain.read_segments(results)
+    groups = dict(iter(segments.groupby("recording")))
     clocks = {name: _clock(rows) for name, rows in groups.items()}
     true = labels_at(labels, clocks, tier, fill)
     if not fill and len(next(iter(true.values())).categories) == 1:

@@ -1,20 +1,41 @@
 """`kineme segment` and `kineme demo`."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kineme import metrics, synthetic
+from kineme import archive, metrics, summaries, synthetic
 from kineme.cli import exports
 from kineme.cli.output import Output, file_digest, fingerprint
+from kineme.cluster import corpus_of
+from kineme.corpus import Corpus
+from kineme.io.labels import read_labels
 from kineme.io.models import load
-from kineme.io.writing import write
+from kineme.io.tidy import write_table
 from kineme.recording import Recording
+from kineme.report.segments import segments_page
 from kineme.segmentation.hvgh import HVGH
-from kineme.segmentation.result import Segmentation
+from kineme.segmentation.result import Segmentation, segment_table
 
-FILES = ("segments.csv", "model.kineme")
+FILES = (
+    "segments.csv",
+    "report.html",
+    "model.kineme",
+    "details.csv",
+    "summary.csv",
+    "transitions.csv",
+)
+
+
+@dataclass(frozen=True)
+class LabelFiles:
+    to_fit: list[Path]
+    to_show: list[Path]
+    tier: str | None
 
 
 def segment(
@@ -22,38 +43,62 @@ def segment(
     out: Path,
     saved: Path | None,
     settings: dict[str, Any],
+    files: LabelFiles,
     export: list[str],
     overwrite: bool,
 ) -> None:
     model = load(saved, HVGH) if saved else HVGH(**settings)
+    recordings = [r if r.fps else r.changed(fps=model.fps) for r in recordings]
     kinds = exports.chosen(export, exports.OF_SEGMENTS, recordings[0])
-    run = fingerprint(recordings, file_digest(saved) if saved else settings)
-    with Output(out, FILES, run, overwrite).writing() as scratch:
-        model.set_params(n_jobs=-1, verbose=True)
-        found = model.segment(recordings) if saved else model.fit(recordings).segmentations_
-        _write(model, found, scratch)
-        exports.write_segments(kinds, model, found, scratch)
+    labels, truth = (
+        read_labels(paths, recordings, files.tier) if paths else None
+        for paths in (files.to_fit, files.to_show)
+    )
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        corpus = corpus_of(recordings, pool.map, False)
+        given = archive.digest([(x.codes, list(x.categories)) for x in labels or ()])
+        run = fingerprint(corpus.digest, file_digest(saved) if saved else settings, given)
+        with (output := Output(out, FILES, run, overwrite)).writing() as scratch:
+            model.set_params(n_jobs=-1, verbose=True)
+            if saved:
+                found = model.segment(recordings, checkpoints=output.checkpoints)
+            else:
+                found = model.fit(
+                    recordings, labels=labels, checkpoints=output.checkpoints
+                ).segmentations_
+            _write(model, corpus, found, truth or labels, scratch)
+            exports.write_segments(kinds, model, found, scratch)
     print(f"Found {sum(len(each.starts) for each in found)} units in {len(found)} recording(s).")
-    print(f"The model has {model.n_units_} unit classes and {model.n_activities_} activities.")
+    units, activities = len(model.classes("unit")), len(model.classes("activity"))
+    print(f"The model has {units} unit classes and {activities} activities.")
+    print(f"Open {out / 'report.html'} to see them.")
 
 
-def demo(out: Path | None, overwrite: bool) -> None:
+def demo(out: Path, overwrite: bool) -> None:
     recordings, units, activities = synthetic.skeleton()
     frames, channels = sum(map(len, recordings)), len(recordings[0].channels)
     print(f"Generated {len(recordings)} skeleton recordings: {frames} frames, {channels} channels.")
-    model = HVGH(random_state=0, n_jobs=-1, verbose=True).fit(recordings)
-    for level, labels in (("units", units), ("activities", activities)):
-        truth = np.concatenate(labels)
-        found = np.concatenate([getattr(each, level) for each in model.segmentations_])
-        print(
-            f"{level}: found {len(np.unique(found))} classes of {len(np.unique(truth))}, "
-            f"Hamming error {metrics.hamming_error(truth, found):.3f}"
-        )
-    if out:
-        with Output(out, FILES, fingerprint(recordings, "demo"), overwrite).writing() as scratch:
-            _write(model, model.segmentations_, scratch)
+    with Output(out, FILES, "demo", overwrite).writing() as scratch:
+        model = HVGH(random_state=0, n_jobs=-1, verbose=True).fit(recordings)
+        for level, labels in (("units", units), ("activities", activities)):
+            truth = np.concatenate(labels)
+            found = np.concatenate([getattr(each, level) for each in model.segmentations_])
+            print(
+                f"{level}: found {len(np.unique(found))} classes of {len(np.unique(truth))}, "
+                f"Hamming error {metrics.hamming_error(truth, found):.3f}"
+            )
+        letters = [np.array(list("ABCD"))[x] for x in activities]
+        _write(model, Corpus(recordings), model.segmentations_, letters, scratch)
+    print(f"Open {out / 'report.html'} to see them.")
 
 
-def _write(model: HVGH, found: list[Segmentation], folder: Path) -> None:
-    write(found, folder / FILES[0])
-    model.set_params(n_jobs=None, verbose=False).save(folder / FILES[1])
+def _write(
+    model: HVGH, corpus: Corpus, found: list[Segmentation], truth: Any, folder: Path
+) -> None:
+    table = segment_table(found, details=True)
+    write_table(table.loc[:, :"activity"], folder / "segments.csv")
+    write_table(table, folder / "details.csv")
+    write_table(summaries.classes(table), folder / "summary.csv")
+    write_table(summaries.transitions(table), folder / "transitions.csv")
+    (folder / "report.html").write_text(segments_page(model, corpus, found, truth), "utf-8")
+    model.set_params(n_jobs=None, verbose=False).save(folder / "model.kineme")

@@ -17,7 +17,8 @@ def resample(values: np.ndarray, stride: float) -> np.ndarray:
         low, high = x.cumsum(axis=0, dtype=float)[whole] - x[whole] * (whole + 1 - edges)[..., None]
         return high - low
 
-    seen = ~np.isnan(values)
+    if (seen := ~np.isnan(values)).all():
+        return integrate(values) / (edges[1] - edges[0])[:, None]
     weight = integrate(seen)
     return integrate(np.where(seen, values, 0)) / np.where(weight > 1e-6, weight, np.nan)
 

@@ -1,14 +1,22 @@
 """Whether a forecaster earns its keep: its error by horizon beside the baselines'."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from sklearn.base import clone
 
+from kineme.errors import KinemeError
 from kineme.forecasting.baselines import GaussianHMM, LastFrame, Linear, Mean
 from kineme.forecasting.forecaster import Forecaster
 from kineme.forecasting.splitting import affordable, first_held_out
 from kineme.inputs import as_recordings
+from kineme.recording import Recording
+
+
+class Trial(NamedTuple):
+    errors: pd.DataFrame
+    model: Forecaster  # the one that was judged
+    held_out: list[tuple[Recording, int]]  # each with its first judged frame
 
 
 def backtest(
@@ -18,8 +26,21 @@ def backtest(
 
     The baselines are fitted to the rest, and so is a copy of `model` unless `refit` is false.
     """
-    longest = horizon or model.max_horizon
-    recordings = affordable(as_recordings(data), longest)
+    return _trial(model, as_recordings(data), horizon or model.max_horizon, refit).errors
+
+
+def attempted(
+    model: Forecaster, recordings: list[Recording], longest: int, refit: bool
+) -> Trial | None:
+    """None if too little is left to fit to."""
+    try:
+        return _trial(model, recordings, longest, refit)
+    except KinemeError:
+        return None
+
+
+def _trial(model: Forecaster, recordings: list[Recording], longest: int, refit: bool) -> Trial:
+    recordings = affordable(recordings, longest)
     cuts = first_held_out(list(map(len, recordings)), longest)
     train = [r.part(0, cut) for r, cut in zip(recordings, cuts, strict=True) if cut]
     judged, starts = zip(
@@ -36,4 +57,5 @@ def backtest(
     fitted |= {name: baseline.fit(train) for name, baseline in baselines.items()}
     horizons = sorted({*(2**j for j in range(longest.bit_length())), longest})
     errors = {name: each.errors(judged, horizons, starts) for name, each in fitted.items()}
-    return pd.DataFrame(errors, pd.Index(horizons, name="horizon"))
+    table = pd.DataFrame(errors, pd.Index(horizons, name="horizon"))
+    return Trial(table, fitted[type(model).__name__], list(zip(judged, starts, strict=True)))

@@ -56,7 +56,7 @@ def opening(tables: Tables) -> np.ndarray:
     return work
 
 
-@njit(forceinline=True)
+@njit(forceinline=True, _nrt=False)  # counting references would cost more than the work
 def observe(frames: np.ndarray, t: int, tables: Tables, b: int, work: np.ndarray, at: int) -> Any:
     """Write frame `t` as the states of block `b` see it, from row `at`, and return their bonus."""
     dims = len(tables.scale)

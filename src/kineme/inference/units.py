@@ -54,6 +54,12 @@ class Units:
         bonus = None if self.covariance is None else -np.linalg.slogdet(self.covariance)[1] / 2
         return replace(self.chain, noise=self.noise, covariance=self.covariance, bonus=bonus)
 
+    def band(self, label: int) -> tuple[np.ndarray, np.ndarray]:
+        """The mean curve of a class, and the standard deviation of a frame about it (eq. 8)."""
+        mean = self.mean_curves()[label]
+        unsure = self.uncertainty[label, self.chain.curves.shape[1] // 2, : len(mean)]
+        return mean, np.sqrt(unsure + self.noise)
+
     def mean_curves(self) -> list[np.ndarray]:
         """Each class at its usual tempo and length."""
         usual = self.chain.curves.shape[1] // 2

@@ -24,6 +24,11 @@ def widened(fit: Fit, tempos: tuple[float, ...]) -> Fit:
     return Fit(replace(model, gp=gp, durations=durations), segments)
 
 
+def finished(fit: Fit, tempos: tuple[float, ...]) -> Fit:
+    wide = widened(fit, tempos)
+    return weighted(centred(wide, 0.03 if wide is fit else 0.5))
+
+
 def weighted(fit: Fit) -> Fit:
     """With each tempo about as likely as it has been."""
     model, segments = fit
@@ -35,13 +40,13 @@ def weighted(fit: Fit) -> Fit:
     )
 
 
-def centred(fit: Fit) -> Fit:
-    """Each class at the middle of its own range of speeds, so that both ends are in reach."""
+def centred(fit: Fit, tail: float) -> Fit:
+    """With each class's usual tempo midway between two quantiles of its segments' tempos."""
     model, segments = fit
     tempo, count = segments.tempo.copy(), len(model.gp.tempos)
     for c in range(segments.n_classes):
         rows = np.flatnonzero(segments.label == c)
-        tempo[rows] += round((count - 1) / 2 - np.quantile(tempo[rows], [0.05, 0.95]).mean())
+        tempo[rows] += round((count - 1) / 2 - np.quantile(tempo[rows], [tail, 1 - tail]).mean())
     return Fit(model, replace(segments, tempo=np.clip(tempo, 0, count - 1)))
 
 
@@ -56,5 +61,5 @@ def warped(search: Search, fit: Fit, tempos: tuple[float, ...]) -> Fit:
         return fit
     wide = trial
     for _ in range(ROUNDS // 2):
-        wide = search.improve(centred(wide), 2)
+        wide = search.improve(centred(wide, 0.03), 2)  # so that both ends are in reach
     return wide

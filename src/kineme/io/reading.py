@@ -1,15 +1,19 @@
 """Reading recordings from files of any format."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kineme import spool
+from kineme import cluster, spool
+from kineme.body import Body
 from kineme.errors import KinemeError, require_positive
 from kineme.io import finding, formats, workbook
 from kineme.io.finding import PathLike
@@ -27,12 +31,15 @@ def read(
     *,
     channels: str | Sequence[str] = (),
     min_confidence: float | None = None,
+    image: Sequence[int] = (),
 ) -> Recording:
     """The one recording in a file, as it stands there, with its animals together.
 
     The options are those of `read_all`.
     """
-    found = read_all(path, fps, channels=channels, min_confidence=min_confidence, together=True)
+    found = read_all(
+        path, fps, channels=channels, min_confidence=min_confidence, together=True, image=image
+    )
     if len(found) > 1:
         names = listing([r.name for r in found])
         raise found[0].fault(f"holds {len(found)} recordings ({names}); use read_all")
@@ -47,6 +54,8 @@ def read_all(
     channels: str | Sequence[str] = (),
     min_confidence: float | None = None,
     together: bool = False,
+    image: Sequence[int] = (),
+    client: Any = None,
 ) -> list[Recording]:
     """Every recording in some files, folders or glob patterns, each under a name of its own.
 
@@ -57,26 +66,22 @@ def read_all(
     channels : shell patterns of the channels to keep; "!pattern" leaves some out
     min_confidence : tracked points below it are missing; None takes the tracker's usual cut
     together : make one recording of a file's animals, rather than one of each
+    image : a height and a width, where the channels of a table or array are pixels, row by row
+    client : a `dask.distributed` client. Its workers read the files and keep the frames, and the
+        recordings that come back can only be given to `HVGH.fit` and `HVGH.segment`
     """
     reader = Reader(
-        fps, (channels,) if isinstance(channels, str) else channels, min_confidence, together
+        fps, (channels,) if isinstance(channels, str) else channels, min_confidence, together, image
     )
     if isinstance(paths, pd.DataFrame):
         name = "recording"
         return reader.finished(Poses.of_table(paths, name) or recordings_from_table(paths, name))
     files, notes = finding.files(paths)
-    origins: list[Path] = []
-
-    def each() -> Iterator[Recording]:
-        with Progress("Reading", len(files), verbose) as progress:
-            for file in files:
-                found = reader(file)
-                origins.extend([file] * len(found))
-                yield from found
-                progress.advance()
-
-    recordings = _spooled(each())
-    names = named_apart(origins, [r.name for r in recordings])
+    if client is None:
+        recordings = reader.each(files, verbose)
+    else:
+        recordings = list(cluster.hold(client, reader.each, [file.absolute() for file in files]))
+    names = _named_apart(recordings)
     recordings = [r.changed(name=name) for r, name in zip(recordings, names, strict=True)]
     return [r.changed(notes=(*r.notes, *notes)) for r in recordings[:1]] + recordings[1:]
 
@@ -89,6 +94,7 @@ class Reader:
     channels: Sequence[str] = ()
     min_confidence: float | None = None
     together: bool = False
+    image: Sequence[int] = ()
 
     def __call__(self, path: Path) -> list[Recording]:
         require_positive("the frame rate", self.fps)
@@ -98,6 +104,15 @@ class Reader:
             if path.suffix.lower() in workbook.SUFFIXES:
                 return self._sheets(workbook.sheets(path))
             return self._source(Source(path))
+
+    def each(self, files: list[Path], verbose: bool = False) -> list[Recording]:
+        def recordings() -> Iterator[Recording]:
+            with Progress("Reading", len(files), verbose) as progress:
+                for file in files:
+                    yield from self(file)
+                    progress.advance()
+
+        return _spooled(recordings())
 
     def _source(self, source: Source) -> list[Recording]:
         return self.finished(formats.format_of(source).read(source))
@@ -123,6 +138,12 @@ class Reader:
         if isinstance(found, Poses):
             found = found.recordings(self.together, self.min_confidence)
         found = [r.only(*self.channels) for r in found] if self.channels else found
+        for r in found if self.image else ():
+            if len(self.image) != 2 or math.prod(self.image) != len(r.channels):
+                raise r.fault(f"its {len(r.channels)} channels are not an image of {self.image}")
+        found = (
+            [r.changed(body=Body(image=tuple(self.image))) for r in found] if self.image else found
+        )
         return [r.changed(fps=self.fps, times=None) for r in found] if self.fps else found
 
 
@@ -139,13 +160,14 @@ def _spooled(recordings: Iterable[Recording]) -> list[Recording]:
     return [recording.changed(frames=x) for recording, x in zip(bare, arrays, strict=True)]
 
 
-def named_apart(files: Sequence[Path], given: Sequence[str]) -> list[str]:
+def _named_apart(recordings: Sequence[Recording]) -> list[str]:
     """Names that clash gain their folder, then their file's ending, then a number."""
-    names = list(given)
+    names = [recording.name for recording in recordings]
     for attempt in ("{folder}/{name}", "{folder}/{name}{suffix}", "{folder}/{name}_{number}"):
         counts = Counter(names)
-        for i, (file, name) in enumerate(zip(files, given, strict=True)):
+        for i, recording in enumerate(recordings):
             if counts[names[i]] > 1:
-                folder = file.resolve().parent.name
+                file = Path(re.sub(r"\[[^/]*\]$", "", recording.source))
+                folder, name = file.resolve().parent.name, recording.name
                 names[i] = attempt.format(folder=folder, name=name, suffix=file.suffix, number=i)
     return names

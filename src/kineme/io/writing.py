@@ -6,14 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from kineme import spool
-from kineme.atomic import staging
+from kineme.atomic import new_file
 from kineme.errors import KinemeError, require_choice
 from kineme.io.annotations import audacity, boris, elan
 from kineme.io.finding import PathLike
 from kineme.io.skeletons import write_bvh
 from kineme.io.tidy import write_table
 from kineme.recording import Recording
-from kineme.segmentation.result import LEVELS, Segmentation
+from kineme.segmentation.result import LEVELS, Segmentation, segment_table, stretches
 
 
 def write(
@@ -34,19 +34,13 @@ def write(
     level : "activity" or "unit", for Audacity, which holds only one
     overwrite : replace a file that is already there
     """
-    path = Path(path)
-    if path.exists() and not overwrite:
-        raise KinemeError(f"{path}: exists; pass overwrite=True to replace it")
     require_choice("level", level, LEVELS)
-    try:
-        with staging(path.parent) as scratch:
-            if isinstance(result, Recording):
-                _write_motion(result, scratch / path.name)
-            else:
-                found = [result] if isinstance(result, Segmentation) else list(result)
-                _write_labels(found, scratch / path.name, per_frame, level)
-    except OSError as error:
-        raise KinemeError(f"{path}: cannot be written ({error.strerror})") from error
+    with new_file(Path(path), overwrite) as scratch:
+        if isinstance(result, Recording):
+            _write_motion(result, scratch)
+        else:
+            found = [result] if isinstance(result, Segmentation) else list(result)
+            _write_labels(found, scratch, per_frame, level)
 
 
 def _write_motion(recording: Recording, path: Path) -> None:
@@ -74,7 +68,7 @@ def _write_labels(found: list[Segmentation], path: Path, per_frame: bool, level:
         )
     if not all(each.fps for each in found):
         raise KinemeError(f"{path.name}: needs times, and the frame rate is unknown")
-    tiers = {each.name: {x: each.stretches(x) for x in LEVELS} for each in found}
+    tiers = {each.name: {x: stretches(each.to_frame(), x) for x in LEVELS} for each in found}
     if suffix == ".boris":
         boris.write(tiers, path)
     elif len(found) > 1:
@@ -83,10 +77,6 @@ def _write_labels(found: list[Segmentation], path: Path, per_frame: bool, level:
         elan.write(tiers[found[0].name], path)
     else:
         audacity.write(tiers[found[0].name][level], path)
-
-
-def segment_table(found: Sequence[Segmentation], details: bool = False) -> pd.DataFrame:
-    return pd.concat([each.to_frame(details) for each in found], ignore_index=True)
 
 
 def _frames(found: list[Segmentation]) -> Iterator[pd.DataFrame]:

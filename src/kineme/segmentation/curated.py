@@ -57,6 +57,10 @@ class Curated(Estimator):
         """The number and the name of each class that the model gives."""
         return self._curation(level).classes
 
+    def number(self, which: Class, level: str = "activity") -> int:
+        """The number of a class, given its name."""
+        return self._curation(level).number(which)
+
     def rename(self, names: Mapping[Class, str], level: str = "activity") -> Self:
         """As in `rename({7: "squat"})`. Classes that are given one name are merged."""
         return self._with(self._curation(level).renamed(names))

@@ -207,7 +207,7 @@ class HVGH(Curated):
 
     def unit_motion(self, unit: int | str) -> Recording:
         """The mean motion of a unit class, at the training frame rate."""
-        number = self._curation("unit").number(unit)
+        number = self.number(unit, "unit")
         curve = self.levels_.units.mean_curves()[number]
         return self.inverse_transform(resample(curve, self.levels_.unit_fps / self.fps_))
 

@@ -26,6 +26,7 @@ MOST_LATENTS = 12
 SAMPLE_SECONDS = 2000
 SAMPLE_FRAMES = 2**18, 2**20
 """The least and the most."""
+FEWEST_REPEATS = 2
 SURPRISE = 2.0
 """How many times worse than 99% of the excerpt's segments one must fit, to be looked at again."""
 
@@ -82,8 +83,12 @@ class Learning:
     ) -> tuple[units.Units, list[Take]]:
         """What the excerpt's classes explain worst may be a rare class that it missed."""
         sweep, swept = self._sweep(intake, training, draft)
-        if surprises := self._takes(intake, swept.windows):
-            sweep, swept = self._sweep(intake, training, training.revised(draft, surprises))
+        surprises = (
+            self._takes(intake, swept.windows) if len(swept.windows) >= FEWEST_REPEATS else []
+        )
+        revised = training.revised(draft, surprises) if surprises else draft
+        if revised.fit.segments.n_classes > draft.fit.segments.n_classes:
+            sweep, swept = self._sweep(intake, training, revised)
         assert swept.tally
         return units.Units.of(sweep.model, swept.tally, np.zeros(len(sweep.chain.noise))), surprises
 

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from kineme.errors import require_choice
 from kineme.recording import Recording
+from kineme.segmentation.display import as_html
 
 LEVELS = ("activity", "unit")
 
@@ -98,41 +100,38 @@ class Segmentation:
         """When these frames begin; NaN if the frame rate is unknown."""
         return frames / (self.fps or np.nan) if self.times is None else self.times[frames]
 
-    def _spans(self, starts: np.ndarray, ends: np.ndarray) -> dict[str, Any]:
-        fps = self.fps or np.nan
-        return {
-            "recording": self.name,
+    def _shown(self, level: str, classes: np.ndarray) -> np.ndarray:
+        if not self.names.get(level):
+            return classes
+        spelled = [self.spelled(level, i) for i in range(classes.max(initial=0) + 1)]
+        return np.array([*spelled, None], object)[classes]
+
+    def to_frame(self, details: bool = False, named: bool = True) -> pd.DataFrame:
+        """One row per unit, as in segments.csv. Times are NaN if the frame rate is unknown.
+
+        `details` adds tempo, novelty and confidence. Unless `named`, classes stay numbers.
+        """
+        return pd.DataFrame(self._columns(details, named))
+
+    def _columns(self, details: bool, named: bool) -> dict[str, np.ndarray]:
+        starts, ends, fps = self.starts, self.ends, self.fps or np.nan
+        columns = {
+            "recording": np.full(len(starts), self.name, object),
             "start_frame": starts,
             "end_frame": ends,
             "start_s": self.seconds(starts),
             "end_s": ends / fps if self.times is None else self.times[ends - 1] + 1 / fps,
         }
-
-    def _shown(self, level: str, classes: np.ndarray) -> Any:
-        if not self.names.get(level):
-            return classes
-        spelled = [self.spelled(level, i) for i in range(classes.max(initial=0) + 1)]
-        return pd.array(np.array([*spelled, None], object)[classes], "str")
-
-    def to_frame(self, details: bool = False) -> pd.DataFrame:
-        """One row per unit, as in segments.csv; `details` adds tempo, novelty and confidence."""
-        columns = self._spans(self.starts, self.ends)
-        columns["unit"] = self._shown("unit", self.units[self.starts])
-        columns["activity"] = self._shown("activity", self.activities[self.starts])
+        for level in reversed(LEVELS):
+            classes = self.classes(level)[starts]
+            columns[level] = self._shown(level, classes) if named else classes
         if details:
-            confidence = self.confidence[(self.starts + self.ends) // 2]
+            confidence = self.confidence[(starts + ends) // 2]
             columns |= {"tempo": self.tempos, "novelty": self.novelty, "confidence": confidence}
-        return pd.DataFrame(columns)
+        return columns
 
-    def stretches(self, level: str) -> pd.DataFrame:
-        """One row, with its `label`, for each "unit" or for each bout of an "activity"."""
-        classes = self.classes(level)[self.starts]
-        opens = np.ones(len(classes), bool)
-        if level != "unit":
-            opens[1:] = (classes[1:] != classes[:-1]) | (self.starts[1:] != self.ends[:-1])
-        columns = self._spans(self.starts[opens], self.ends[np.roll(opens, -1)])
-        table = pd.DataFrame({**columns, "label": self._shown(level, classes[opens])})
-        return table[classes[opens] >= 0].reset_index(drop=True)
+    def _repr_html_(self) -> str:
+        return as_html(self)
 
     def per_frame(self, rows: slice = slice(None)) -> pd.DataFrame:
         """One row per frame."""
@@ -147,3 +146,42 @@ class Segmentation:
                 "confidence": self.confidence[rows],
             }
         )
+
+
+def segment_table(found: Any, details: bool = False, named: bool = True) -> pd.DataFrame:
+    """The rows of one segmentation or several. A data frame is taken to be such rows already."""
+    if isinstance(found, pd.DataFrame):
+        return found.reset_index(drop=True)
+    parts = [
+        x._columns(details, named) for x in ([found] if isinstance(found, Segmentation) else found)
+    ]
+    return pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+
+
+def stretches(table: pd.DataFrame, level: str) -> pd.DataFrame:
+    """From rows of units, one for each unit or each bout: its `label`, and its count of `units`."""
+    require_choice("level", level, LEVELS)
+    same = (table[level] == table[level].shift()).fillna(False).to_numpy(bool)
+    opens = ~(same & _adjoining(table) & (level == "activity"))
+    first, last = table[opens], table[np.roll(opens, -1)]
+    rows = first[["recording", "start_frame", "start_s"]].assign(
+        end_frame=last["end_frame"].to_numpy(),
+        end_s=last["end_s"].to_numpy(),
+        label=first[level],
+        units=np.diff(np.flatnonzero(opens), append=len(table)),
+    )
+    return rows[rows["label"].notna() & ~rows["label"].isin([-1, "-1"])].reset_index(drop=True)
+
+
+def successions(rows: pd.DataFrame) -> pd.DataFrame:
+    """Of `stretches`, each label that comes directly after another: `from` and `to`."""
+    after = np.flatnonzero(_adjoining(rows))
+    labels, recordings = rows["label"].to_numpy(), rows["recording"].to_numpy()
+    return pd.DataFrame(
+        {"recording": recordings[after], "from": labels[after - 1], "to": labels[after]}
+    )
+
+
+def _adjoining(rows: pd.DataFrame) -> np.ndarray:
+    same = (rows["recording"] == rows["recording"].shift()).fillna(False).to_numpy(bool)
+    return same & (rows["start_frame"] == rows["end_frame"].shift()).to_numpy()

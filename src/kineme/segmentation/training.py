@@ -20,7 +20,7 @@ from kineme.progress import Progress
 from kineme.segmentation.checks import require_classes
 from kineme.segmentation.encoders import Encoder, latents, linear_encoder, untrained_vae
 from kineme.segmentation.levels import complete_latents
-from kineme.segmentation.mutual import FIRST_ROUNDS, MutualLearning
+from kineme.segmentation.mutual import MutualLearning
 from kineme.segmentation.settings import Settings
 
 FRAMES_PER_UNIT = 16
@@ -31,6 +31,7 @@ LEAST_MEMORY = 10
 ACTIVITY_MEMORIES = 1000
 """The activities are fitted on an excerpt of this duration."""
 CHAIN_MEMORIES = 3000
+REVISION_ROUNDS = 3
 
 
 class Wishes(NamedTuple):
@@ -137,13 +138,15 @@ class Training:
         more = latents(draft.encoder, self._working(surprises))
         data = Stretches.of([x for each in (draft.data, more) for x in each.split(each.frames)])
         search = self.sampler.search(data, self.rng, self.pool)
-        fit = search.improve(units.extended(draft.fit, draft.data, data, self.pool), FIRST_ROUNDS)
+        fit = search.improve(
+            units.extended(draft.fit, draft.data, data, self.pool), REVISION_ROUNDS
+        )
         return draft._replace(fit=search.settled(fit), data=data)
 
     def finished(self, draft: Draft) -> Fit:
         """At every tempo, and with its classes in order."""
         fit, warps = draft.fit, self.settings.warps
-        fit = warping.weighted(warping.widened(fit, warps)) if warps else fit
+        fit = warping.finished(fit, warps) if warps else fit
         return units.summarise(fit, draft.data, self.pool)[0]
 
     def activities(

@@ -1,11 +1,14 @@
 """Stretches as rows of a plain table: segments.csv, or labels in the same form."""
 
 from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
 
 import pandas as pd
 
+from kineme.io import workbook
 from kineme.io.delimited import read_table
-from kineme.io.source import Source
+from kineme.io.source import Source, cells
 from kineme.io.tidy import unescaped
 from kineme.recording import listing
 
@@ -37,3 +40,33 @@ def read(source: Source, columns: Sequence[str] = ("label",)) -> pd.DataFrame:
             f"line {valid.idxmin()} needs a recording, and {whole}0 <= {' < '.join(span)}"
         )
     return table.astype(dict.fromkeys(span, int)) if unit == "frame" else table
+
+
+def read_segments(results: Path) -> pd.DataFrame:
+    """The segments.csv of a folder of results, with its classes as text."""
+    source = Source(results / "segments.csv" if results.is_dir() else results)
+    with source.faults():
+        table = read(source, ["start_s", "end_s", "unit", "activity"])
+    if (
+        not {"recording", "start_frame"} <= {*table}
+        or not (table["end_s"] > table["start_s"]).all()
+    ):
+        raise source.fault("needs recordings, frames and times, with each end_s after its start_s")
+    return table.sort_values(["recording", "start_frame"], ignore_index=True)
+
+
+def read_groups(path: Path) -> dict[str, str]:
+    """Each recording's group, from a table that has these two columns under any title rows."""
+    with (source := Source(path)).faults():
+        lines = list(
+            (workbook.sheets(path)[0] if source.suffix in workbook.SUFFIXES else source).lines()
+        )
+    for top, separator in product(range(min(len(lines), 30)), "\t;,"):
+        if {"recording", "group"} <= {*(names := cells(lines[top].lower(), separator))}:
+            rows = [dict(zip(names, cells(x, separator), strict=False)) for x in lines[top + 1 :]]
+            table = pd.DataFrame(rows, columns=["recording", "group"]).replace("", None).dropna()
+            table = table.apply(unescaped).drop_duplicates()
+            if (twice := table["recording"].duplicated()).any():
+                raise source.fault(f"puts {table['recording'][twice].iloc[0]!r} in two groups")
+            return dict(table.itertuples(index=False))
+    raise source.fault("needs the columns 'recording' and 'group'")

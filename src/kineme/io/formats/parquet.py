@@ -1,6 +1,7 @@
 """Parquet tables, and the episodes of a LeRobot data set."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ def read(source: Source) -> list[Recording] | Poses:
         )
         table = file.read([x for x in file.schema_arrow.names if x not in skipped]).to_pandas()
         if poses := Poses.of_table(table, source.name):
-            return poses
+            return replace(poses, source=str(source))
         table = widened(table, {k: _names(x) for k, x in info.get("features", {}).items()})
         episodes = dict(iter(table.groupby("episode_index", dropna=False))) if robot else {}
     parts = {f"{source.name}_{k}": x for k, x in episodes.items()} if len(episodes) > 1 else None

@@ -1,0 +1,70 @@
+"""The options that several commands share, and what they do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from kineme.errors import KinemeError, optional
+
+Files = Annotated[list[Path], Argument(help="Recordings: files, folders or quoted patterns.")]
+Results = Annotated[Path, Argument(help="A folder that `kineme segment` wrote.")]
+SavedModel = Annotated[Path, Argument(help="A model.kineme that `kineme segment` wrote.")]
+Fps = Annotated[float | None, Option(help="Frames per second, in place of what the files say.")]
+Channels = Annotated[
+    list[str] | None, Option(help="Keep the channels that match, as in 'Left*'; '!*_z' drops some.")
+]
+Confidence = Annotated[float | None, Option(help="Tracked points below this are missing.")]
+Together = Annotated[
+    bool, Option("--together", help="Model a file's animals as one, with their relations.")
+]
+Image = Annotated[str | None, Option(help="The channels are pixels, HEIGHTxWIDTH, row by row.")]
+Tier = Annotated[str | None, Option(help="The ELAN tier or BORIS subject to take labels from.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace other results in the folder.")]
+
+CONNECTION_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Reading:
+    fps: float | None
+    channels: list[str] | None
+    min_confidence: float | None
+    together: bool
+    image: str | None = None
+
+    def __call__(self, files: list[Path], client: Any = None) -> list[Any]:
+        from kineme.io.reading import read_all
+
+        sides = self.image.lower().split("x") if self.image else []
+        if sides and not (len(sides) == 2 and all(map(str.isdecimal, sides))):
+            raise KinemeError(f"--image takes HEIGHTxWIDTH, as in 48x64; not {self.image!r}")
+        return read_all(
+            files,
+            self.fps,
+            verbose=True,
+            channels=self.channels or (),
+            min_confidence=self.min_confidence,
+            together=self.together,
+            image=tuple(map(int, sides)),
+            client=client,
+        )
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Any]:
+    """A Dask client, or None without an address."""
+    if address is None:
+        yield None
+        return
+    distributed = optional("distributed", "'dask[distributed]'", "--scheduler")
+    try:
+        client = distributed.Client(address, timeout=CONNECTION_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise KinemeError(f"{address}: no Dask scheduler answers there") from error
+    with client:
+        yield client

@@ -1,0 +1,1 @@
+"""report.html: one file that shows a result, and needs no server or network."""
