@@ -65,3 +65,16 @@ def test_covariances_are_drawn_from_the_inverse_wishart(rng):
     expected = invwishart(17, products + 12 * np.eye(2))
     np.testing.assert_allclose(draws.mean(axis=0), expected.mean(), atol=0.02)
     np.testing.assert_allclose(draws.var(axis=0), expected.var(), rtol=0.1)
+
+
+def test_a_forecaster_that_knows_the_units_is_causal_and_streams_and_saves(tmp_path):
+    *train, new = (r.frames for r in kineme.synthetic.unit_stream(3, 6, 8).recordings)
+    model = kineme.SPRDM(4, use_units=True, random_state=0).fit(train)
+    model.save(tmp_path / "m")
+    predicted, stream = kineme.load(tmp_path / "m").predict(new, 4), model.stream()
+    for frame in new[:100]:
+        stream.update(frame)
+    np.testing.assert_allclose(stream.predict(4), predicted[99], atol=1e-3)
+    assert model.errors(new, [4]) < kineme.baselines.LastFrame(4).fit(train).errors(new, [4]) / 2
+    coding = model.predictor_.coding
+    assert np.ptp(coding.encode(new, 1.0)[:, 6:], axis=0).any()

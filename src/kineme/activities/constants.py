@@ -17,5 +17,5 @@ class Constants:
     ridge: float = 0.005  # added to every variance, as a share of their sum
     shortest_bout: float = 1.25
     chains: int = 7
-    carried_pose: float = 0.6  # the weight of pose, which is personal, when labels must carry over
+    carried_pose: float = 0.5  # the weight of pose, which is personal, when labels must carry over
     label_pull: float = 2.2  # how much more readily a class joins a labelled one

@@ -8,6 +8,7 @@ import numpy as np
 from kineme.features import clock
 from kineme.features.kinematics import Kinematics
 from kineme.features.summaries import column_means
+from kineme.forecasting.guide import Guide
 from kineme.recording import Recording
 
 MOST_RETIMING = 100
@@ -22,9 +23,11 @@ class Coding:
     mean: np.ndarray  # (F,)
     moving: np.ndarray  # (F,) bool
     scale: float
+    guide: Guide | None = None  # its beliefs follow the features
 
     @classmethod
-    def fit(cls, recordings: list[Recording]) -> Self:
+    def fit(cls, recordings: list[Recording], rng: np.random.Generator | None = None) -> Self:
+        """With `rng`, a segmenter is fitted as a guide."""
         kinematics = Kinematics.fit(recordings)
         # A finger's angle is to be forecast as well as a hip's, so joints weigh the same.
         joints = tuple(replace(joint, reach=1.0) for joint in kinematics.body.joints)
@@ -37,7 +40,8 @@ class Coding:
         variance = column_means(np.square(features - mean))
         moving = variance > (1e-12 * mean) ** 2
         scale = float(np.sqrt(variance.mean())) if moving.any() else 1.0
-        return replace(raw, mean=mean, moving=moving, scale=scale)
+        guide = Guide.fit(recordings, float(np.sqrt(variance.max())) / scale, rng) if rng else None
+        return replace(raw, mean=mean, moving=moving, scale=scale, guide=guide)
 
     def pace(self, recording: Recording) -> float:
         """The model's frames per frame of the recording."""
@@ -64,6 +68,12 @@ class Coding:
         return kinematics.body.size if kinematics.shapes else kinematics.size(recording)
 
     def encode(self, frames: np.ndarray, size: float) -> np.ndarray:
+        features = self.features(frames, size)
+        if self.guide is None:
+            return features
+        return np.hstack([features, self.guide.beliefs(self.guide.start(size), frames)])
+
+    def features(self, frames: np.ndarray, size: float) -> np.ndarray:
         return (
             (self.kinematics.features(frames, self.fps, size) - self.mean)
             * self.moving
@@ -78,7 +88,7 @@ class Coding:
         self, predicted: np.ndarray, horizons: np.ndarray, last: np.ndarray, size: float
     ) -> np.ndarray:
         """(N, len(horizons), D) from features at the `needed` horizons and the last frames."""
-        features = predicted * (self.moving * self.scale) + self.mean
+        features = predicted[..., : len(self.mean)] * (self.moving * self.scale) + self.mean
         chosen = horizons - 1 if self.kinematics.travels else np.arange(len(horizons))
         return self.kinematics.continued(last, features, chosen, self.fps, size)
 

@@ -32,7 +32,7 @@ class Forecaster(Estimator):
     _saved = ("predictor_", "calibration_")
     max_horizon: int
     n_jobs: int | None = None
-    verbose = False
+    verbose = use_units = False
 
     def _learn(self, lesson: Lesson, earlier: Any) -> Dynamics:
         """Called twice: with a validation part, then on everything with the first result."""
@@ -50,7 +50,7 @@ class Forecaster(Estimator):
             )
         rng, longest = self._rng(), self.max_horizon
         recordings = affordable(as_recordings(train), longest)
-        coding = Coding.fit(recordings)
+        coding = Coding.fit(recordings, rng if self.use_units else None)
         tracks = [track(coding, r) for r in recordings]
         if validation is None:
             everything, (tracks, held_out) = tracks, split(tracks, longest)

@@ -25,6 +25,7 @@ class SPRDM(Forecaster):
     operators : "blend", the default learners, or "paper", the logistic and affine ones
     state_size : the paper's hidden state (20 for motion capture, 50 for video)
     time_input : give the paper's update the time step too
+    use_units : fit an `HVGH` too, and read its belief in the unit, phase and activity as it goes
     n_jobs : threads across horizons, -1 for one per core; the result does not depend on it
     random_state : the seed
     verbose : show progress
@@ -37,6 +38,7 @@ class SPRDM(Forecaster):
         operators: str = "blend",
         state_size: int = 20,
         time_input: bool = False,
+        use_units: bool = False,
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
@@ -45,6 +47,7 @@ class SPRDM(Forecaster):
         self.operators = operators
         self.state_size = state_size
         self.time_input = time_input
+        self.use_units = use_units
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose

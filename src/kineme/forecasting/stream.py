@@ -18,6 +18,7 @@ class Stream:
         self._size = coding.kinematics.body.size
         self._recent = np.full((2, len(coding.kinematics.channels)), np.nan)
         self._last, self._features = np.zeros(self._recent.shape[1]), np.zeros(len(coding.mean))
+        self._live = coding.guide.start(self._size) if coding.guide else None
         self.state: np.ndarray | None = None
 
     def update(self, frame: Any) -> None:
@@ -28,11 +29,14 @@ class Stream:
                 f"a frame must be {len(self._last)} channels, none infinite, not {frame.shape}"
             )
         self._recent[0], self._recent[1] = self._recent[1], frame
-        features = self._predictor.coding.encode(self._recent, self._size)[1]
+        features = self._predictor.coding.features(self._recent, self._size)[1]
         np.copyto(self._features, features, where=~np.isnan(features))
+        inputs = self._features
+        if self._live and (guide := self._predictor.coding.guide):
+            inputs = np.append(inputs, guide.beliefs(self._live, frame[None]))
         frame = self._predictor.coding.kinematics.completed(frame[None], self._size)[0]
         np.copyto(self._last, frame, where=~np.isnan(frame))
-        self.state = self._predictor.dynamics.update(self.state, self._features)
+        self.state = self._predictor.dynamics.update(self.state, inputs)
 
     def predict(self, horizon: int = 1) -> np.ndarray:
         """(D,) the frame `horizon` after the last one taken."""

@@ -14,7 +14,7 @@ LEAST_GAIN = 0.5
 def widened(fit: Fit, tempos: tuple[float, ...]) -> Fit:
     """The same fit among more tempos, with room for the slowest."""
     model, segments = fit
-    if model.gp.tempos == tempos:
+    if len(model.gp.tempos) >= len(tempos):
         return fit
     longest = round(model.gp.max_length * min(model.gp.tempos) / min(tempos))
     nearest = np.abs(np.subtract.outer(model.gp.tempos, tempos)).argmin(axis=1)
@@ -52,8 +52,12 @@ def centred(fit: Fit, tail: float) -> Fit:
 
 def warped(search: Search, fit: Fit, tempos: tuple[float, ...]) -> Fit:
     """A search among all the `tempos`, if some classes are others at another speed."""
-    wide = widened(fit, tempos)
-    if wide is fit or fit.model.hdp.n_classes:
+    # The middle of a class's speeds is not known yet, so the search has two to spare at each end.
+    slower, faster = np.outer(
+        [tempos[0], tempos[-1]], (tempos[1] / tempos[0]) ** np.array([-2, -1, 1, 2])
+    )
+    wide = widened(fit, (*slower[:2].tolist(), *tempos, *faster[2:].tolist()))
+    if fit.model.hdp.n_classes:
         return fit
     trial = search.settled(Fit(wide.model, search.resegment(*wide)))
     before, after = (weighted(x).model.log_joint(search.data, x.segments) for x in (wide, trial))

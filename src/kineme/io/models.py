@@ -22,6 +22,7 @@ from kineme.features.projection import Projection
 from kineme.features.shapes import Shape
 from kineme.forecasting.baselines import GaussianHMM, LastFrame, Linear, Mean
 from kineme.forecasting.coding import Coding
+from kineme.forecasting.guide import Guide
 from kineme.forecasting.intervals import Calibration
 from kineme.forecasting.predictor import Predictor
 from kineme.forecasting.sprdm import SPRDM
@@ -33,6 +34,7 @@ from kineme.segmentation.curation import Curation
 from kineme.segmentation.encoders import LinearEncoder
 from kineme.segmentation.gphsmm import GPHSMM
 from kineme.segmentation.hvgh import HVGH
+from kineme.segmentation.intake import Intake
 from kineme.segmentation.levels import Levels
 from kineme.segmentation.settings import Settings
 
@@ -43,7 +45,7 @@ PARTS = (
     *(Activities, Codebook, Constants, Cost, Motion),
     *(Body, Bone, Cloud, Joint, Kinematics, Projection, Shape),
     *(Chain, Curation, Levels, LinearEncoder, Network, Settings, Units, VAE),
-    *(Calibration, Coding, Predictor),
+    *(Calibration, Coding, Guide, Intake, Predictor),
     *(Affine, Blend, HMM, KernelFeatures, Likeness, Memory, Operators, Persistence, Ridge),
 )
 """The names and fields of these classes are the file format: a change needs a new version.

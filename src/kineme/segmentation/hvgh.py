@@ -43,7 +43,7 @@ class HVGH(Curated):
     n_units, n_activities : a fixed number of classes; None infers it
     max_units, max_activities : a cap on the inferred number
     unit_seconds, activity_seconds : a typical duration; None reads it from the data
-    latent_dim : None keeps 97% of the variance, in at most 12 dimensions
+    latent_dim : None keeps 97% of the variance, in at most 12 dimensions, or 80% in at most 20
     encoder : "vae", or "pca" or "ica" for the variants of the paper's Table 5
     settings : a `Settings`, for everything else
     n_jobs : threads, -1 for one per core; the result does not depend on it

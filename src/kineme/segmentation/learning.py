@@ -21,8 +21,8 @@ from kineme.segmentation.settings import Settings
 from kineme.segmentation.sweeping import Sweep, Swept, misfits
 from kineme.segmentation.training import Draft, Take, Training, Wishes
 
-EXPLAINED = 0.97
-MOST_LATENTS = 12
+LATENTS = {0.97: 12, 0.8: 20}
+"""A share of the variance, and the most latents that are spent on reaching it."""
 SAMPLE_SECONDS = 2000
 SAMPLE_FRAMES = 2**18, 2**20
 """The least and the most."""
@@ -103,5 +103,5 @@ class Learning:
 
 def _latent_size(intake: Intake, asked: int | None) -> int:
     variance = intake.projection.variance
-    enough = int(variance.cumsum().searchsorted(EXPLAINED)) + 1
-    return min(asked or min(enough, MOST_LATENTS), len(variance))
+    enough = (min(int(variance.cumsum().searchsorted(x)) + 1, most) for x, most in LATENTS.items())
+    return min(asked or max(enough), len(variance))

@@ -88,8 +88,8 @@ class MutualLearning:
             fit = search.improve(
                 search.begin(self.sampler.model(spread), self.sampler.length), FIRST_ROUNDS
             )
-            if self.settings.warps:
-                fit = warped(search, fit, self.settings.warps)
+            if len(warps := self.settings.warps or ()) > len(self.settings.tempos):
+                fit = warped(search, fit, warps)
         else:
             fit = search.improve(search.learn(earlier), self.settings.n_sweeps)
         return self.sampler.sweeps(fit, data, self.settings.n_sweeps, self.rng, self.pool)
