@@ -1,37 +1,46 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark benchmark-peers
+.PHONY: demo test lint docs benchmark benchmark-peers
 
-demo: .venv/installed
+demo: .venv/runs
 	$(BIN)/kineme demo
 
-test: .venv/installed
+test: .venv/develops
 	$(BIN)/pytest
 
-lint: .venv/installed
+lint: .venv/develops
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/installed
-	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/units.py
-	$(BIN)/python benchmarks/accuracy.py
-	$(BIN)/python benchmarks/forecasting.py
+docs: .venv/develops
+	$(BIN)/mkdocs build --strict --quiet
 
-benchmark-peers: .venv/installed .venv-peers/installed
+benchmark: .venv/develops
+	for name in accuracy units beyond forecasting sweep reading scale page timings; do \
+		$(BIN)/python benchmarks/$$name.py || exit 1; \
+	done
+
+benchmark-peers: .venv/develops .venv-peers/installed .venv-moseq/installed
 	$(BIN)/python benchmarks/accuracy.py --peers .venv-peers/bin/python
 	$(BIN)/python benchmarks/forecasting.py --peers .venv-peers/bin/python
+	$(BIN)/python benchmarks/scale.py sizes --cases 0 1 \
+		--peers .venv-peers/bin/python --moseq .venv-moseq/bin/python
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/runs: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
+.venv/develops: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@ .venv/runs
+
 # The peers have licences and version limits of their own, so they never share kineme's environment.
-.venv-peers/installed: benchmarks/peers.txt
-	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet --requirement $<
+.venv-%/installed: benchmarks/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@

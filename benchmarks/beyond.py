@@ -152,11 +152,9 @@ def following():
         now, guess = truth.index / new.fps, truth.before.map(bigram)
         expected = np.maximum(guess.map(seconds) - (now - truth.start_s), 0)
         left, live = truth.end_s - now, live.loc[truth.index]
-        print(
-            f"{name}: next unit {np.mean(live.next_unit == truth.after):.2f}, bigram "
-            f"{np.mean(guess.map(bigram) == truth.after):.2f}; time off "
-            f"{abs(live.seconds_to_next - left).mean():.2f}, bigram {abs(expected - left).mean():.2f}"
-        )
+        right = [np.mean(x == truth.after) for x in (live.next_unit, guess.map(bigram))]
+        off = [abs(x - left).mean() for x in (live.seconds_to_next, expected)]
+        print(f"{name}, beside the bigram: right {np.round(right, 2)}, s off {np.round(off, 2)}")
 
 
 def forecasts():

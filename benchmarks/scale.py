@@ -103,7 +103,9 @@ def cluster(folder):
     with LocalCluster(n_workers=2, **options) as workers, Client(workers) as client:
         remote = kineme.read_all(folder / "data", 30, client=client)
         shared = kineme.HVGH(random_state=0).fit(remote)
-        moved = client.run(lambda dask_worker: dask_worker.transfer_incoming_bytes_total)
+        moved = client.run(
+            lambda dask_worker: sum(x["total"] for x in dask_worker.transfer_incoming_log)
+        )
     print("same labels as one process:", all(map(np.array_equal, alone.labels_, shared.labels_)))
     print(f"bytes between workers: {sum(moved.values()):,}", *map(json.dumps, stages), sep="\n")
 
