@@ -24,9 +24,8 @@ def written(recordings, path, **options):
     model = kineme.HVGH(random_state=0, n_jobs=-1).fit(recordings)
     start = time.perf_counter()
     kineme.write_report(model, recordings, path, **options)
-    print(
-        f"{path.stem}: {time.perf_counter() - start:.2f} s with its labelling, {path.stat().st_size / 1e6:.1f} MB"
-    )
+    seconds, megabytes = time.perf_counter() - start, path.stat().st_size / 1e6
+    print(f"{path.stem}: {seconds:.2f} s with its labelling, {megabytes:.1f} MB")
     return path.as_uri()
 
 

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import adjusted_rand_score
 
 from kineme import KinemeError, metrics
 
@@ -56,3 +57,12 @@ def test_random_baselines_trade_precision_for_recall():
     rows = metrics.random_baselines([np.arange(1000) // 100 % 4], fps=30)
     assert rows["B"]["recall_5%"] > rows["A"]["recall_5%"] > rows["C"]["recall_5%"]
     assert rows["B"]["precision_5%"] < rows["A"]["precision_5%"] < rows["C"]["precision_5%"]
+
+
+@pytest.mark.parametrize(("size", "classes"), [(1, 1), (30, 1), (30, 30), (200, 4)])
+def test_the_adjusted_rand_index_is_scikit_learns(rng, size, classes):
+    truth, found = rng.integers(-1, classes, (2, size)).repeat(3, axis=1)
+    for other in (found, truth, np.zeros_like(truth)):
+        assert metrics.adjusted_rand_index(truth, other) == pytest.approx(
+            adjusted_rand_score(truth, other), abs=1e-12
+        )

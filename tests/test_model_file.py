@@ -67,9 +67,23 @@ def test_foreign_content_is_refused(path, change, message):
         kineme.load(path)
 
 
-@pytest.mark.parametrize("name", ["hvgh-1", "gphsmm-1", "sprdm-1"])
+@pytest.mark.parametrize("name", [f"{x}-{i}" for x in ("hvgh", "gphsmm", "sprdm") for i in (1, 2)])
 def test_files_of_released_formats_give_the_same_answers(name):
     folder = Path(__file__).with_name("released")
-    with np.load(folder / "expected.npz") as expected:
+    with np.load(folder / f"expected-{name[-1]}.npz") as expected:
         found = kineme.load(folder / f"{name}.kineme").predict(expected["frames"])
         np.testing.assert_allclose(found, expected[name], atol=1e-3)
+
+
+def test_a_version_1_model_can_be_curated_reported_streamed_and_saved_again(tmp_path):
+    folder = Path(__file__).with_name("released")
+    with np.load(folder / "expected-1.npz") as expected:
+        frames, labels = expected["frames"], expected["hvgh-1"]
+    kineme.load(folder / "hvgh-1.kineme").rename({0: "first"}).save(tmp_path / "m")
+    model = kineme.load(tmp_path / "m")
+    np.testing.assert_array_equal(model.predict(frames), labels)
+    assert model.classes()[0] == "first"
+    assert np.isin(model.segment(frames).tempos.round(2), [0.83, 0.91, 1, 1.1, 1.21]).all()
+    assert model.stream().update(frames[0]).frame == 0
+    kineme.write_report(model, frames, tmp_path / "report.html")
+    assert '"name":"first"' in (tmp_path / "report.html").read_text()

@@ -23,7 +23,7 @@ class Joint:
 
 @dataclass(frozen=True)
 class Bone:
-    """A node of a skeleton, for drawing it and writing it back. Parents come before children."""
+    """A node of a skeleton, for drawing it and writing it back. They are listed depth first."""
 
     name: str
     parent: int  # -1 at the top

@@ -53,14 +53,18 @@ class Estimator(BaseEstimator):
             require_count("the seed (random_state)", self.random_state, 0)
         return np.random.default_rng(self.random_state)
 
-    @contextmanager
-    def _threads(self) -> Iterator[Callable[[Callable, Iterable], Iterable]]:
-        """A parallel `map`. BLAS keeps to one thread, so the core count changes nothing."""
-        if self.n_jobs != -1:
-            require_count("n_jobs", self.n_jobs)
-        workers = os.cpu_count() if self.n_jobs == -1 else self.n_jobs or 1
-        with _blas().limit(limits=1), ThreadPoolExecutor(workers) as pool:
+
+@contextmanager
+def threads(n_jobs: int | None) -> Iterator[Callable[[Callable, Iterable], Iterable]]:
+    """A parallel `map`. BLAS keeps to one thread, so the core count changes nothing."""
+    if n_jobs != -1:
+        require_count("n_jobs", n_jobs)
+    workers = os.cpu_count() if n_jobs == -1 else n_jobs or 1
+    with _blas().limit(limits=1), ThreadPoolExecutor(workers) as pool:
+        try:
             yield map if workers == 1 else pool.map
+        finally:
+            pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the queue
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
-from sklearn.metrics import adjusted_rand_score
+from scipy.special import comb
 
 from kineme.errors import KinemeError
 
@@ -23,40 +23,69 @@ class BoundaryScore(NamedTuple):
     f: float
 
 
-def _overlap(truth: ArrayLike, found: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The frames shared by each true and found class, and each frame's cell in that table."""
-    truth, found = np.asarray(truth), np.asarray(found)
-    if truth.shape != found.shape or truth.ndim != 1 or not truth.size:
-        raise KinemeError(
-            f"expected one label per frame on both sides, got {truth.shape} and {found.shape}"
+class _Overlap(NamedTuple):
+    """Labels come in runs, so this takes far less time than there are frames."""
+
+    table: np.ndarray  # the frames shared by each true and found class
+    labelled: np.ndarray  # which columns are not -1
+    cells: np.ndarray  # of each run, in the table
+    lengths: np.ndarray  # of each run
+
+    @classmethod
+    def of(cls, truth: ArrayLike, found: ArrayLike) -> "_Overlap":
+        truth, found = np.asarray(truth), np.asarray(found)
+        if truth.shape != found.shape or truth.ndim != 1 or not truth.size:
+            raise KinemeError(
+                f"expected one label per frame on both sides, got {truth.shape} and {found.shape}"
+            )
+        starts = np.flatnonzero(
+            np.append(True, (truth[1:] != truth[:-1]) | (found[1:] != found[:-1]))
         )
-    (rows, i), (columns, j) = (np.unique(x, return_inverse=True) for x in (truth, found))
-    cells = i * len(columns) + j
-    table = np.bincount(cells, minlength=len(rows) * len(columns))
-    return table.reshape(len(rows), -1) * (columns != -1), cells
+        (rows, i), (columns, j) = (
+            np.unique(x[starts], return_inverse=True) for x in (truth, found)
+        )
+        cells, lengths = i * len(columns) + j, np.diff(starts, append=len(truth))
+        table = np.bincount(cells, lengths, len(rows) * len(columns)).reshape(len(rows), -1)
+        return cls(table, columns != -1, cells, lengths)
+
+    def matched_runs(self) -> np.ndarray:
+        table, pairs = self.table * self.labelled, np.zeros(self.table.shape, bool)
+        pairs[linear_sum_assignment(table, maximize=True)] = True
+        return (pairs & (table > 0)).ravel()[self.cells]
+
+    def hamming_error(self) -> float:
+        return float(self.lengths[~self.matched_runs()].sum() / self.lengths.sum())
+
+    def purity(self) -> float:
+        return float(self.table.max(axis=0) @ self.labelled / self.lengths.sum())
+
+    def adjusted_rand_index(self) -> float:
+        both, true, found, every = (
+            comb(self.table.sum(axis), 2).sum() for axis in ((), 1, 0, None)
+        )
+        chance, best = true * found / max(every, 1), (true + found) / 2
+        return float((both - chance) / (best - chance)) if both != best else 1.0
 
 
 def matched(truth: ArrayLike, found: ArrayLike) -> np.ndarray:
     """(T,) whether each frame is right under the best one-to-one matching of classes."""
-    table, cells = _overlap(truth, found)
-    pairs = np.zeros(table.shape, bool)
-    pairs[linear_sum_assignment(table, maximize=True)] = True
-    return (pairs & (table > 0)).ravel()[cells]
+    overlap = _Overlap.of(truth, found)
+    return overlap.matched_runs().repeat(overlap.lengths)
 
 
 def hamming_error(truth: ArrayLike, found: ArrayLike) -> float:
     """The share of frames that are not `matched` (eq. 33)."""
-    return float(np.mean(~matched(truth, found)))
+    return _Overlap.of(truth, found).hamming_error()
 
 
 def purity(truth: ArrayLike, found: ArrayLike) -> float:
     """The share of frames that carry the most common true label of their found class."""
-    table, cells = _overlap(truth, found)
-    return float(table.max(axis=0).sum() / len(cells))
+    return _Overlap.of(truth, found).purity()
 
 
 def adjusted_rand_index(truth: ArrayLike, found: ArrayLike) -> float:
-    return float(adjusted_rand_score(truth, found))
+    """Agreement on pairs of frames: 1 is perfect, and 0 is chance."""
+    return _Overlap.of(truth, found).adjusted_rand_index()
 
 
 def boundaries(labels: ArrayLike) -> np.ndarray:
@@ -76,7 +105,10 @@ def boundary_score(
     tolerance : in frames, one for all recordings or one each
     """
     tolerances = np.broadcast_to(tolerance, len(truth))
-    hits = sum(_hits(*each) for each in zip(truth, found, tolerances, strict=True))
+    hits = sum(
+        _hits(*(np.asarray(x).tolist() for x in each))
+        for each in zip(truth, found, tolerances, strict=True)
+    )
     n_true, n_found = sum(map(len, truth)), sum(map(len, found))
     return BoundaryScore(
         hits / n_found if n_found else float(not n_true),
@@ -85,7 +117,7 @@ def boundary_score(
     )
 
 
-def _hits(truth: np.ndarray, found: np.ndarray, tolerance: float) -> int:
+def _hits(truth: list[int], found: list[int], tolerance: float) -> int:
     """On a line, pairing the earliest boundaries that can pair gives a largest matching."""
     i = j = hits = 0
     while i < len(truth) and j < len(found):
@@ -123,10 +155,10 @@ def scores(
     lenient = boundary_score(true_cuts, cuts, [PAPER_TOLERANCE * len(x) for x in truth])
     strict = boundary_score(true_cuts, cuts, np.multiply(fps, tolerance_seconds))
     return {
-        "classes": len(np.unique(pair[1][pair[1] != -1])),
-        "hamming_error": hamming_error(*pair),
-        "adjusted_rand_index": adjusted_rand_index(*pair),
-        "purity": purity(*pair),
+        "classes": int((overlap := _Overlap.of(*pair)).labelled.sum()),
+        "hamming_error": overlap.hamming_error(),
+        "adjusted_rand_index": overlap.adjusted_rand_index(),
+        "purity": overlap.purity(),
         **{f"{name}_5%": value for name, value in lenient._asdict().items()},
         **{f"{name}_{tolerance_seconds:g}s": value for name, value in strict._asdict().items()},
     }
@@ -136,7 +168,9 @@ def random_segmentation(
     truth: Sequence[np.ndarray], factor: float, rng: np.random.Generator
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Labels and boundaries of `factor` times as many segments as are true, at random."""
-    n_classes = len({label for x in truth for label in np.unique(x[x != -1])})
+    n_classes = len(
+        {label for x in truth for label in np.unique(x[np.append(0, boundaries(x))])} - {-1}
+    )
     found, cuts = [], []
     for labels in truth:
         count = min(max(round(factor * (len(boundaries(labels)) + 1)), 1), len(labels))

@@ -86,8 +86,8 @@ def unit_stream(
 def _body() -> tuple[Body, np.ndarray]:
     """A figure, and the range of each of its channels."""
     rows = [(x, i - 1, (0.0, up, 0.0), TRUNK_DEGREES) for i, (x, up) in enumerate(_TRUNK.items())]
-    for side, sign in (("left", 1), ("right", -1)):
-        for limb, parent in ((_ARM, 3), (_LEG, 0)):
+    for limb, top in ((_ARM, 3), (_LEG, 0)):
+        for side, sign, parent in (("left", 1, top), ("right", -1, top)):
             for name, (x, y, z, degrees) in limb.items():
                 rows.append((f"{side}_{name}", parent, (sign * x, y, z), degrees))
                 parent = len(rows) - 1

@@ -1,14 +1,18 @@
 """`kineme forecast`."""
 
+import operator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from kineme.cli import exports
 from kineme.cli.output import Output, file_digest, fingerprint
 from kineme.corpus import Corpus
 from kineme.errors import require_count
+from kineme.estimator import threads
 from kineme.forecasting.backtest import Trial, attempted
 from kineme.forecasting.intervals import Interval
 from kineme.forecasting.sprdm import SPRDM
@@ -38,8 +42,13 @@ def forecast(
         Corpus(recordings).digest, horizon, level, file_digest(saved) if saved else seed
     )
     with Output(out, FILES, run, overwrite).writing() as scratch:
-        if not saved:
-            model.set_params(n_jobs=-1, verbose=True).fit(recordings)
+        longest = min(horizon, model.set_params(n_jobs=-1).max_horizon)
+        work = [
+            partial(attempted, model if saved else clone(model), recordings, longest, not saved)
+        ]
+        work += [] if saved else [partial(model.set_params(verbose=True).fit, recordings)]
+        with threads(-1) as pool:  # neither fit keeps two cores busy alone
+            trial, *_ = pool(operator.call, work)
         intervals = model.forecast_interval(recordings, horizon, level)
         channels = model.predictor_.coding.kinematics.channels
         tables = [_rows(*pair, channels) for pair in zip(recordings, intervals, strict=True)]
@@ -51,7 +60,6 @@ def forecast(
             write(
                 recording.changed(frames=mean, channels=channels), scratch / f"{name}.forecast.bvh"
             )
-        trial = attempted(model, recordings, min(horizon, model.max_horizon), refit=not saved)
         _print(trial, refitted=not saved)
         errors = trial.errors if trial else pd.DataFrame(index=pd.Index([], name="horizon"))
         errors.to_csv(scratch / FILES[1])

@@ -1,7 +1,5 @@
 """`kineme segment` and `kineme demo`."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +11,7 @@ from kineme.cli import exports
 from kineme.cli.output import Output, file_digest, fingerprint
 from kineme.cluster import corpus_of
 from kineme.corpus import Corpus
+from kineme.estimator import threads
 from kineme.io.labels import read_labels
 from kineme.io.models import load
 from kineme.io.tidy import write_table
@@ -54,8 +53,8 @@ def segment(
         read_labels(paths, recordings, files.tier) if paths else None
         for paths in (files.to_fit, files.to_show)
     )
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        corpus = corpus_of(recordings, pool.map, False)
+    with threads(-1) as pool:
+        corpus = corpus_of(recordings, pool, False)
         given = archive.digest([(x.codes, list(x.categories)) for x in labels or ()])
         run = fingerprint(corpus.digest, file_digest(saved) if saved else settings, given)
         with (output := Output(out, FILES, run, overwrite)).writing() as scratch:

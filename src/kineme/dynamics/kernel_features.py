@@ -50,11 +50,13 @@ class Likeness:
         return cls(stacked, landmarks, np.square(landmarks).sum(axis=1, keepdims=True))
 
     def _kernel(self, points: np.ndarray) -> np.ndarray:
-        squared = (
-            np.square(points).sum(axis=2, keepdims=True) + self.sizes - 2 * points @ self.landmarks
-        )
-        distance = np.sqrt(3 * np.maximum(squared, 0))
-        return ((1 + distance) * np.exp(-distance)).sum(axis=0) / len(points)
+        distance = (-6 * points) @ self.landmarks  # then in place, as this is most of a forecast
+        distance += 3 * self.sizes
+        distance += 3 * np.square(points).sum(axis=2, keepdims=True)
+        np.sqrt(np.maximum(distance, 0, out=distance), out=distance)
+        kernel = np.exp(-distance)
+        kernel *= np.add(distance, 1, out=distance)
+        return kernel.sum(axis=0) / len(points)
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         return self._kernel(inputs @ self.views)

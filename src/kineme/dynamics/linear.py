@@ -42,7 +42,8 @@ def fit_ridge(order: int, lesson: Lesson, earlier: Ridge | None) -> Ridge:
     """Each horizon takes the penalty that does best on the validation part."""
     memory, longest = Memory(order), lesson.longest
     examples = Examples.of(memory, lesson.train, longest, MOST_EXAMPLES, order - 1)
-    axes = np.linalg.svd(examples.states[:, :-1], full_matrices=False)[2].T
+    count, width = examples.states[:, :-1].shape
+    axes = np.eye(width) if count >= width else np.linalg.svd(examples.states[:, :-1], False)[2].T
     x = examples.states[:, :-1] @ axes
     if earlier is None:
         held_out = Examples.of(memory, lesson.validation, longest, MOST_EXAMPLES // 4, WARM_UP)
@@ -50,15 +51,20 @@ def fit_ridge(order: int, lesson: Lesson, earlier: Ridge | None) -> Ridge:
     horizons, heads = range(longest, 0, -1), []
     for horizon, gram in zip(horizons, examples.products(x, x, horizons), strict=True):
         rows, y = examples.at(horizon)
-        x_mean, y_mean = x[rows].mean(axis=0), y.mean(axis=0)
-        centred, pull = gram - len(rows) * np.outer(x_mean, x_mean), x[rows].T @ (y - y_mean)
+        own = x[: len(rows)]
+        x_mean, y_mean = own.mean(axis=0), y.mean(axis=0)
+        centred, pull = gram - len(rows) * np.outer(x_mean, x_mean), own.T @ (y - y_mean)
         if earlier is None:
             held, y_held = held_out.at(horizon)
             values, vectors = np.linalg.eigh(centred)
             seen, turned = (x_held[held] - x_mean) @ vectors, vectors.T @ pull
-            errors = [
-                np.square(seen / (values + p) @ turned + y_mean - y_held).sum() for p in PENALTIES
-            ]
+            # The squared error is a quadratic in the shrinkage, less a constant.
+            shrink = 1 / (values + PENALTIES[:, None])
+            square, cross = (
+                (seen.T @ seen) * (turned @ turned.T),
+                seen.T @ (y_held - y_mean) * turned,
+            )
+            errors = ((shrink @ square - 2 * cross.sum(axis=1)) * shrink).sum(axis=1)
         penalty = earlier.penalties[horizon - 1] if earlier else PENALTIES[np.argmin(errors)]
         weights = np.linalg.solve(centred + penalty * np.eye(len(gram)), pull)
         heads.append((weights, y_mean - x_mean @ weights, penalty))

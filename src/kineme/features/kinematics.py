@@ -93,7 +93,7 @@ class Kinematics:
         return bool(self.body.root or self.body.position or self.shapes)
 
     def frames(self, recording: Recording, owner: str = "the model") -> np.ndarray:
-        if self.chosen and recording.channels != self.channels:
+        if self.chosen and len(recording.channels) != len(self.channels):
             recording = recording.only(*self.chosen)
         return recording.select(self.channels, owner)
 

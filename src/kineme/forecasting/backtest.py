@@ -2,10 +2,12 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from kineme.errors import KinemeError
+from kineme.estimator import threads
 from kineme.forecasting.baselines import GaussianHMM, LastFrame, Linear, Mean
 from kineme.forecasting.forecaster import Forecaster
 from kineme.forecasting.splitting import affordable, first_held_out
@@ -53,9 +55,13 @@ def _trial(model: Forecaster, recordings: list[Recording], longest: int, refit: 
         "last frame": LastFrame(longest),
         "mean": Mean(longest),
     }
-    fitted = {type(model).__name__: clone(model).fit(train) if refit else model}
-    fitted |= {name: baseline.fit(train) for name, baseline in baselines.items()}
+    models = {type(model).__name__: clone(model) if refit else model, **baselines}
     horizons = sorted({*(2**j for j in range(longest.bit_length())), longest})
-    errors = {name: each.errors(judged, horizons, starts) for name, each in fitted.items()}
+
+    def judge(each: Forecaster) -> np.ndarray:
+        return (each if each is model else each.fit(train)).errors(judged, horizons, starts)
+
+    with threads(model.n_jobs) as pool:
+        errors = dict(zip(models, pool(judge, models.values()), strict=True))
     table = pd.DataFrame(errors, pd.Index(horizons, name="horizon"))
-    return Trial(table, fitted[type(model).__name__], list(zip(judged, starts, strict=True)))
+    return Trial(table, models[type(model).__name__], list(zip(judged, starts, strict=True)))

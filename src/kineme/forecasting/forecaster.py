@@ -9,7 +9,7 @@ from sklearn.base import clone
 from kineme import spool
 from kineme.dynamics.interface import Dynamics, Lesson
 from kineme.errors import KinemeError, require_count
-from kineme.estimator import Estimator
+from kineme.estimator import Estimator, threads
 from kineme.features import clock
 from kineme.forecasting.checks import horizons_within
 from kineme.forecasting.coding import Coding
@@ -63,7 +63,7 @@ class Forecaster(Estimator):
                 f"is too short: a horizon of {longest} needs {(longest + SPARE_FRAMES) * 5 // 4} "
                 f"frames without a gap, and {longest + 1} in any validation data"
             )
-        with self._threads() as pool, Progress("Fitting", 2, self.verbose) as progress:
+        with threads(self.n_jobs) as pool, Progress("Fitting", 2, self.verbose) as progress:
             first = self._learn(Lesson(taught, checked, longest, rng, pool), None)
             calibration = Calibration.fit(Predictor(coding, first), held_out, longest)
             progress.advance()
@@ -80,18 +80,20 @@ class Forecaster(Estimator):
         self, data: Any, horizon: int | None, level: float | None, at_end: bool
     ) -> list[np.ndarray]:
         """Means, and bounds at a `level`: from every frame or, `at_end`, at every horizon."""
-        longest, predictor, found = self._longest, self.predictor_, []
+        longest, predictor = self._longest, self.predictor_
         widths = () if level is None else (self.calibration_, level)
-        for recording in as_recordings(data):
+
+        def answer(recording: Recording) -> np.ndarray:
             horizons = horizons_within(horizon, longest, predictor.coding.pace(recording))
             first, horizons = (len(recording) - 1, horizons) if at_end else (0, horizons[-1:])
             parts = (
                 np.stack(view.interval(predictor, horizons, longest, *widths), axis=2)
                 for view in views(predictor.coding, recording, first)
             )
-            whole = spool.stacked(x.reshape(-1, *x.shape[2:]) for x in parts)
-            found.append(whole.swapaxes(0, 1))
-        return found
+            return spool.stacked(x.reshape(-1, *x.shape[2:]) for x in parts).swapaxes(0, 1)
+
+        with threads(self.n_jobs) as pool:
+            return list(pool(answer, as_recordings(data)))
 
     def predict(self, data: Any, horizon: int = 1) -> Any:
         """(T, D): row t forecasts frame t + `horizon` from frames 0 to t."""

@@ -26,7 +26,7 @@ class SPRDM(Forecaster):
     state_size : the paper's hidden state (20 for motion capture, 50 for video)
     time_input : give the paper's update the time step too
     use_units : fit an `HVGH` too, and read its belief in the unit, phase and activity as it goes
-    n_jobs : threads across horizons, -1 for one per core; the result does not depend on it
+    n_jobs : threads, -1 for one per core; the result does not depend on it
     random_state : the seed
     verbose : show progress
     """

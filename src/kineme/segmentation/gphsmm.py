@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from kineme.errors import KinemeError, require_choice, require_count, require_positive
-from kineme.estimator import Estimator
+from kineme.estimator import Estimator, threads
 from kineme.features.resampling import closed_up, stretches
 from kineme.features.summaries import column_means
 from kineme.inference import units
@@ -96,7 +96,7 @@ class GPHSMM(Estimator):
             np.concatenate([x[:: len(x) // 1000 + 1] for x in frames], dtype=float)
         )
         frames = [x - centre for x in frames]
-        with self._threads() as pool, Progress("Fitting", 2, self.verbose) as progress:
+        with threads(self.n_jobs) as pool, Progress("Fitting", 2, self.verbose) as progress:
             sampler = self._sampler(frames)
             spans, whole = _unbroken(frames, sampler.min_length, sampler.full)
             require_classes("n_classes", self.n_classes, len(whole.frames) // sampler.min_length)
@@ -170,7 +170,7 @@ class GPHSMM(Estimator):
     def segment(self, data: Any) -> Any:
         """The most probable `Segmentation` (Viterbi). Its activities repeat its units."""
         recordings, spans, whole = self._prepare(data)
-        with self._threads() as pool:
+        with threads(self.n_jobs) as pool:
             best = self.units_.chain.segment(whole, pool=pool)
         return in_kind(data, list(_results(recordings, spans, whole, best)))
 
@@ -185,7 +185,7 @@ class GPHSMM(Estimator):
         """(T, C) the posterior probability of each class at each frame, NaN in long gaps."""
         recordings, spans, whole = self._prepare(data)
         chain, results = self.units_.chain, []
-        with self._threads() as pool:
+        with threads(self.n_jobs) as pool:
             parts = iter(pool(lambda x: class_probabilities(chain, x), whole.split(whole.frames)))
             for recording, each in zip(recordings, spans, strict=True):
                 results.append(np.full((len(recording), self.n_classes_), np.nan))

@@ -13,6 +13,7 @@ from kineme import spool
 from kineme.checkpoints import Passes
 from kineme.cluster import corpus_of
 from kineme.errors import KinemeError, require_choice, require_count, require_positive
+from kineme.estimator import threads
 from kineme.features.resampling import bins, resample
 from kineme.inference.model import Tally
 from kineme.inputs import as_recordings, in_kind, in_kind_of, is_collection
@@ -137,7 +138,7 @@ class HVGH(Curated):
     def _passes(
         self, recordings: list[Recording], client: Any, checkpoints: Folder | None
     ) -> Iterator[Passes]:
-        with self._threads() as pool:
+        with threads(self.n_jobs) as pool:
             corpus = corpus_of(recordings, pool, self.verbose, client)
             folder = None if checkpoints is None else Path(checkpoints)
             yield (passes := Passes(corpus, folder, (Segmentation, Swept, Tally)))
