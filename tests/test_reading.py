@@ -32,6 +32,8 @@ RESAVED = {
     "epoch milliseconds": TABLE.assign(timestamp=(1.7e12 + TIMED.time * 1000).astype(int)).to_csv(
         index=False
     ),
+    "typeset minus signs": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "spreadsheet days": TABLE.assign(time=45323.5 + TIMED.time / 86400).to_csv(index=False),
     "ISO dates": TABLE.assign(when=DATES).to_csv(index=False),
     "day-first dates": TABLE.assign(when=DATES.dt.strftime("%d/%m/%Y %H:%M:%S.%f")).to_csv(
         index=False
@@ -117,6 +119,7 @@ def test_names_are_made_unique(saved, tmp_path):
         ("x.csv", "a,a\n1.5,2\n2.5,1\n", "more than one channel named 'a'"),
         ("x.csv", "1,5\n2,25\n", "one number or two"),
         ("x.csv", CLEAN.encode("utf-16"), "not UTF-8"),
+        ("x.csv", TABLE.assign(time=DATES).to_csv(index=False) + "1,2,3,Total\n", "'Total'"),
         ("x.npy", b"\x93NUMPY", "is damaged"),
         ("x.npz", b"PK\x03\x04", "is damaged"),
         ("x.amc", ":DEGREES\n", "no AMC frames"),

@@ -67,7 +67,9 @@ class Recording:
             frames = np.asarray(self.frames)
             if frames.dtype.kind in "cmMV":
                 raise TypeError(f"their type is {frames.dtype}")
-            frames = frames if frames.dtype in (np.float32, np.float64) else frames.astype(float)
+            if frames.dtype not in (np.float32, np.float64) and frames.ndim:
+                rows = spool.blocks(len(frames), frames[:1].size)
+                frames = spool.stacked(frames[x].astype(float) for x in rows)
         except (TypeError, ValueError) as error:
             raise self.fault(f"the frames are not a table of numbers ({error})") from error
         if frames.ndim not in (1, 2):

@@ -69,7 +69,7 @@ def segment(
             exports.write_segments(kinds, model, found, scratch)
     print(f"Found {sum(len(each.starts) for each in found)} units in {len(found)} recording(s).")
     units, activities = len(model.classes("unit")), len(model.classes("activity"))
-    print(f"The model has {units} unit classes and {activities} activities.")
+    print(f"The model has {units} class(es) of unit and {activities} of activity.")
     print(f"Open {out / 'report.html'} to see them.")
 
 

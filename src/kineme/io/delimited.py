@@ -29,7 +29,7 @@ class Layout(NamedTuple):
 
 def read_table(source: Source, as_text: tuple[str, ...] = ()) -> pd.DataFrame:
     """The table's rows, indexed by line number, with one column for each of the file's."""
-    layout = _layout(source.head, source)
+    layout = _layout([line.replace("\N{MINUS SIGN}", "-") for line in source.head], source)
     verbatim = [i for i, name in enumerate(layout.names) if name.lower() in as_text]
     try:
         table = _parsed(source, layout, verbatim, in_parts=True)

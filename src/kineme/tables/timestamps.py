@@ -16,6 +16,9 @@ _SECONDS_PER = {
 _GAP = r"[\W_]*"
 _WORD = rf"(?:elapsed|unix|epoch|date)?{_GAP}(?:time{_GAP}(?:stamps?)?|t|ts|stamp|elapsed)"
 TITLE = re.compile(rf"(?:{_WORD}|(?=sec|milli)){_GAP}({'|'.join(_SECONDS_PER)})?{_GAP}", re.I)
+_CLOCK = r"\d:\d\d"
+_SERIAL_DAYS = 30_000, 60_000
+"""The years 1982 to 2064, as a spreadsheet counts them."""
 _EARLIEST_EPOCH = 5e8
 """In seconds since 1970. Later times show their unit by their size."""
 
@@ -24,12 +27,14 @@ def from_dates(column: pd.Series, title: str) -> np.ndarray | None:
     """The column in seconds, if it holds dates, durations or clock times."""
     named = TITLE.fullmatch(title)
     if column.dtype.kind not in "mM":
-        text = column.dropna()[-1:].astype(str)
-        if text.empty or not re.search(r"\d:\d\d", text.iloc[-1]):
+        text = column.dropna()
+        if text.empty or not re.search(_CLOCK, example := str(text.iloc[len(text) // 2])):
             return None
         column = _from_text(column)
         if column is None and named:
-            raise ValueError(f"the times in {title!r}, such as {text.iloc[-1]!r}, cannot be read")
+            odd = text[~text.astype(str).str.contains(_CLOCK)]
+            example = str(odd.iloc[0]) if len(odd) else example
+            raise ValueError(f"the times in {title!r}, such as {example!r}, cannot be read")
         if column is None:
             return None
     return (column - column.min()).dt.total_seconds().to_numpy(float, na_value=np.nan)
@@ -50,6 +55,8 @@ def from_numbers(values: np.ndarray, title: str) -> np.ndarray | None:
         return (values - start) / 1000 ** int(np.log10(start / _EARLIEST_EPOCH) // 3)
     # Whole or long steps may be frames, milliseconds or seconds.
     steps = np.diff(values[~np.isnan(values)])
+    if _SERIAL_DAYS[0] < start < _SERIAL_DAYS[1] and np.median(steps) < 5e-5:  # no sensor's rate
+        return (values - start) * 86_400
     return None if (steps == steps.round()).all() or np.median(steps) > 1 else values
 
 
