@@ -9,9 +9,9 @@ import pandas as pd
 from suites import REFERENCE, SUITES, jobs
 from threadpoolctl import threadpool_limits
 
-from kineme import HVGH, Settings, metrics
+from kineme import HVGH, Recording, Settings, metrics
 from kineme.activities.constants import Constants
-from kineme.segmentation.training import Training, Wishes
+from kineme.segmentation.training import Take, Training, Wishes
 
 GRID = list(itertools.product((0.3, 0.45, 0.65), (0.2, 0.29, 0.4), (0.025, 0.05, 0.075)))
 FREE = Wishes(None, None, None)
@@ -21,14 +21,14 @@ def errors(job, seed):
     """One fit of the units, then the second level at every point of the grid."""
     threadpool_limits(1)
     model = HVGH(job.fps, random_state=seed).fit(job.frames)
-    components = [model.projection_.encode(x) for x in job.frames]
+    recordings = (Recording(x, job.fps) for x in job.frames)
+    takes = [Take(model.intake_.per_frame(r, 1.0), job.fps) for r in recordings]
     row = []
     for prices in GRID:
         settings, rng = Settings(activities=Constants(*prices)), np.random.default_rng(seed)
-        training = Training(components, [job.fps] * len(components), FREE, FREE, settings, rng, map)
-        model.levels_ = replace(
-            model.levels_, activities=training.activities(model.levels_.encoder)[0]
-        )
+        training = Training(takes, FREE, FREE, settings, rng, map)
+        activities, _ = training.activities(model.levels_.encoder, [], [], len(takes) > 1)
+        model.levels_ = replace(model.levels_, activities=activities)
         found = np.concatenate([x.activities for x in model.segment(job.frames)])
         row.append(metrics.hamming_error(job.truth, found))
     return row

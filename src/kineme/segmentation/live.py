@@ -60,7 +60,7 @@ class Live:
         self.lag = self._reach + self._hop
         width, components = len(intake.kinematics.channels), intake.projection.axes.shape[1]
         self._fresh = [np.full(width, np.nan)]  # the last frame encoded, then those that wait
-        self._window = np.empty((2 * self.lag + self._hop, components))
+        self._window = np.empty((self.lag + self._reach, components))
         self._held = self._count = self._steps = self._unseen = 0
         self._step = np.empty((0, components))
         self._now, self._activity = _UNKNOWN, -1
