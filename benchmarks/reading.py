@@ -73,22 +73,25 @@ def write(path, header, separator, counters, blocks):
             print(start, lines[i % BLOCK], sep="", file=stream)
 
 
+def beside(ours, theirs, repeats):
+    """The best time of each. They take turns, so that both meet the same load."""
+    return np.min([[timeit.timeit(x, number=1) for x in (ours, theirs)] for _ in range(repeats)], 0)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, nargs="+", default=[1, 500])
     for megabytes in parser.parse_args().megabytes:
         blocks, ratios = round(megabytes * 1.05), {}
-
-        def best(work, repeat=30 if megabytes < 20 else 2):
-            return min(timeit.repeat(work, number=1, repeat=repeat))
-
-        for name, layout in headers(blocks * BLOCK).items():
-            with tempfile.TemporaryDirectory() as folder:
-                write(path := Path(folder) / name, *layout, blocks)
-                if name == "plain.csv":
-                    yardstick = best(partial(pd.read_csv, path))
-                ratios[name] = round(best(partial(kineme.read, path)) / yardstick, 2)
-        print(f"{megabytes} MB, pandas {yardstick:.3f} s: {ratios}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            yardstick = partial(pd.read_csv, plain := Path(folder, "plain.csv"))
+            for name, layout in headers(blocks * BLOCK).items():
+                write(path := Path(folder, name), *layout, blocks)
+                ours, theirs = beside(partial(kineme.read, path), yardstick, 3 + 60 // blocks)
+                ratios[name] = round(float(ours / theirs), 2)
+                if path != plain:
+                    path.unlink()
+        print(f"{megabytes} MB, pandas {theirs:.3f} s: {ratios}", flush=True)
 
 
 if __name__ == "__main__":

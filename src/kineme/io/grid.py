@@ -68,8 +68,7 @@ class Grid:
         open_row = [] if stop else self._unfinished_row()
         if cut := 0 < len(open_row) < width:
             stop = sum(1 for _ in self.source.lines()) - 1
-        blocks = self._blocks(first, width, stop)
-        values = spool.stacked(blocks if keep is None else (x[:, keep] for x in blocks))
+        values = spool.stacked(self._blocks(first, width, stop, keep or range(width)))
         if open_row and not cut and len(values) < (declared or 0):
             cut, values = True, values[:-1]  # it may end inside its last number
         if not len(values):
@@ -80,7 +79,9 @@ class Grid:
             self.source.warn(f"declares {declared:g} rows but holds {len(values)}, which were read")
         return values
 
-    def _blocks(self, first: int, width: int, stop: int | None) -> Iterator[np.ndarray]:
+    def _blocks(
+        self, first: int, width: int, stop: int | None, keep: Sequence[int]
+    ) -> Iterator[np.ndarray]:
         start, line = self.sample[first]
         separator = self.separator if self.separator in line else " "
         rows = [cells(text, separator) for _, text in self.sample[first : first + 3]]
@@ -89,7 +90,7 @@ class Grid:
         columns = max(width + 1, *map(len, rows))
         decimal = "," if any("," in "".join(row) for row in rows) else "."
 
-        def parsed(text: str) -> np.ndarray:
+        def parsed(text: bytes) -> tuple[np.ndarray, bool]:
             try:
                 table = parse(text, separator, columns, decimal=decimal, dtype=float)
             except (ValueError, TypeError) as error:
@@ -97,20 +98,23 @@ class Grid:
                 raise self.source.fault(
                     f"its rows are not {width} numbers each ({cause})"
                 ) from error
-            return np.ascontiguousarray(table.to_numpy())
+            return self._picked(table.to_numpy().T, width, keep)
 
-        yield np.empty((0, width))
-        for block in in_order(parsed, self.source.blocks(start, stop)):
-            yield self._checked(block, width)
-
-    def _checked(self, block: np.ndarray, width: int) -> np.ndarray:
-        if not np.isnan(block[:, width:]).all():
-            raise self.source.fault(f"has rows of more than the {width} values that it declares")
-        if (blank := np.isnan(block[:, 0])).any():
-            if not np.isnan(block[blank]).all():
+        yield np.empty((0, len(keep)))
+        for block, stray in in_order(parsed, self.source.blocks(start, stop)):
+            if stray:
                 self.source.warn("left out stray rows that have nothing in their first cell")
-            block = block[~blank]
-        return block[:, :width]
+            yield block
+
+    def _picked(
+        self, columns: np.ndarray, width: int, keep: Sequence[int]
+    ) -> tuple[np.ndarray, bool]:
+        """The rows that have a first cell, and whether any other row had a value."""
+        if not np.isnan(columns[width:]).all():
+            raise self.source.fault(f"has rows of more than the {width} values that it declares")
+        blank = np.isnan(columns[0])
+        rows = np.ascontiguousarray(columns[keep].T)
+        return rows[~blank] if blank.any() else rows, not np.isnan(columns[:, blank]).all()
 
     def _unfinished_row(self) -> list[str]:
         """The cells of a last line that has no line end."""

@@ -12,13 +12,13 @@ import pandas as pd
 MOST_THREADS = 8
 
 
-def parse(text: str | bytes, separator: str, columns: int, **options: Any) -> pd.DataFrame:
+def parse(text: bytes, separator: str, columns: int, **options: Any) -> pd.DataFrame:
     """Short rows are filled with NaN, and long ones raise ValueError."""
     table = pd.read_csv(
-        io.BytesIO(text.encode() if isinstance(text, str) else text),
-        sep=r"\s+" if separator == " " else separator,
+        io.BytesIO(text.replace(b"\t", b" ") if separator == " " else text),
+        sep=separator,
         names=range(columns),
-        skipinitialspace=True,
+        skipinitialspace=b" " in text or separator == " ",
         low_memory=False,
         **options,
     )
@@ -27,7 +27,7 @@ def parse(text: str | bytes, separator: str, columns: int, **options: Any) -> pd
     return table
 
 
-def in_order(work: Callable[[str], Any], blocks: Iterable[str]) -> Iterator[Any]:
+def in_order(work: Callable[[bytes], Any], blocks: Iterable[bytes]) -> Iterator[Any]:
     """A threaded `map` that reads only a little ahead."""
     threads = min(os.cpu_count() or 1, MOST_THREADS)
     waiting: deque[Future] = deque()

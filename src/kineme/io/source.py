@@ -2,9 +2,7 @@
 
 import csv
 import io
-import math
 import warnings
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -51,15 +49,22 @@ class Source:
                     raise self.fault(f"has a line of over {LONGEST_LINE:,} characters")
                 yield line
 
-    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[str]:
-        """The lines from `start` to `stop`, many at a time."""
-        with self.text() as stream:
-            deque(islice(stream, start), 0)
-            left = math.inf if stop is None else stop - start
-            while left > 0 and (text := stream.read(BLOCK) + stream.readline(LONGEST_LINE)):
-                if stop is not None and (left := left - text.count("\n") - (text[-1] != "\n")) < 0:
-                    text = text.removesuffix("\n").rsplit("\n", int(-left))[0]
-                yield text
+    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+        """The lines from `start` to `stop`, many at a time and not decoded."""
+        with self.binary() as stream:
+            end = stream.seek(0, 2) if stop is None else self._offset(stop)
+            at = self._offset(start)
+            while stream.seek(at) < end and (block := stream.read(min(BLOCK, end - at))):
+                if at + len(block) < end:
+                    block = block[: block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1]
+                if not block:
+                    raise self.fault(f"has a line of over {LONGEST_LINE:,} characters")
+                at += len(block)
+                yield block
+
+    def _offset(self, line: int) -> int:
+        with io.TextIOWrapper(self.binary(), "latin-1", newline="") as bytewise:
+            return sum(map(len, islice(bytewise, line)))
 
     @cached_property
     def head(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Acclaim motion (.amc), with its skeleton (.asf) when one lies beside it."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from itertools import chain, pairwise
@@ -20,7 +21,8 @@ USUAL_FPS = 120.0
 LONGEST_FRAME = 2**16
 _GUESSED = {1: ["rx"], 2: ["rx", "rz"], 3: ["rx", "ry", "rz"], 6: asf.ROOT}
 # The first character is tested alone, which dismisses a bone's line at once.
-_FRAME_NUMBER = re.compile(r"\n[ \t0-9](?:(?<=[0-9])|[ \t]*[0-9])[0-9]*[ \t]*(?=\n|$)")
+_FRAME_NUMBER = re.compile(rb"\n[ \t0-9](?:(?<=[0-9])|[ \t]*[0-9])[0-9]*[ \t]*(?=\n|$)")
+_LAST_NUMBER = re.compile(rb"(?s:.*)(%s)" % _FRAME_NUMBER.pattern)
 
 
 def read(source: Source) -> list[Recording]:
@@ -62,15 +64,17 @@ def read(source: Source) -> list[Recording]:
     return [Recording(values, USUAL_FPS, channels, source.name, body, str(source), tuple(notes))]
 
 
-def _blocks(source: Source) -> Iterator[str]:
+def _blocks(source: Source) -> Iterator[bytes]:
     """Whole frames, many at a time, each from the line end before its number. The last is alone."""
-    rest, begun = "\n", False
+    rest, begun = b"\n", False
     for block in source.blocks():
-        text = rest + (re.sub("#.*", "", block) if "#" in block else block)
+        block = block.removeprefix(codecs.BOM_UTF8)
+        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+        text = rest + (re.sub(b"#.*", b"", block) if b"#" in block else block)
         if not begun and (first := _FRAME_NUMBER.search(text)):
             text, begun = text[first.start() :], True
-        numbers = _FRAME_NUMBER.finditer(text, max(len(text) - LONGEST_FRAME, 0))
-        cut = max((number.start() for number in numbers), default=0)
+        last = _LAST_NUMBER.match(text, max(len(text) - LONGEST_FRAME, 0))
+        cut = last.start(1) if last else 0
         if len(rest := text[cut:]) > LONGEST_FRAME:
             raise source.fault(f"has no frame number in {LONGEST_FRAME:,} characters")
         if cut:
@@ -83,11 +87,12 @@ def _blocks(source: Source) -> Iterator[str]:
 def _motion(source: Source, widths: dict[str, int]) -> Iterator[np.ndarray]:
     """The values of every complete frame. `widths` is filled with how many each bone has."""
     blocks = _blocks(source)
-    rows = _FRAME_NUMBER.split(first := next(blocks), 2)[1].splitlines()
+    first = next(blocks)
+    rows = _FRAME_NUMBER.split(first[:LONGEST_FRAME], 2)[1].decode().splitlines()
     widths |= {row[0]: len(row) - 1 for row in map(str.split, rows) if row}
     parts = in_order(lambda text: (text, _uniform(text, widths)), chain([first], blocks))
     done, words = 0, sum(widths.values()) + len(widths) + 1
-    for (text, values), following in pairwise(chain(parts, [("", None)])):
+    for (text, values), following in pairwise(chain(parts, [(b"", None)])):
         if done and not following[0] and len(text.split()) < words:
             source.warn("its last frame is cut short, and was left out")
             return
@@ -98,12 +103,12 @@ def _motion(source: Source, widths: dict[str, int]) -> Iterator[np.ndarray]:
         done += len(values)
 
 
-def _uniform(text: str, widths: dict[str, int]) -> np.ndarray | None:
+def _uniform(text: bytes, widths: dict[str, int]) -> np.ndarray | None:
     """As a table of one row per frame, for the usual file that lists its bones alike in each."""
     columns = 1 + len(widths) + sum(widths.values())
     if not widths or len(text) < 30 * columns:
         return None
-    letters = np.frombuffer(bytearray(text, "utf-8"), np.uint8)
+    letters = np.frombuffer(bytearray(text), np.uint8)
     ends = np.flatnonzero(letters[:-1] == ord("\n"))
     letters[ends[letters[ends + 1] > ord("9")]] = ord(" ")
     names = np.cumsum([1, *(n + 1 for n in widths.values())])[:-1].tolist()
@@ -130,8 +135,8 @@ def _uniform(text: str, widths: dict[str, int]) -> np.ndarray | None:
     )
 
 
-def _frame(text: str, widths: dict[str, int], where: str) -> list[float]:
-    rows = {row[0]: row[1:] for row in map(str.split, text.splitlines()) if row}
+def _frame(text: bytes, widths: dict[str, int], where: str) -> list[float]:
+    rows = {row[0]: row[1:] for row in map(str.split, text.decode().splitlines()) if row}
     if unlike := [b for b in {**widths, **rows} if b not in rows or len(rows[b]) != widths.get(b)]:
         raise KinemeError(f"{where} differs from the first in bone {unlike[0]!r}")
     try:
