@@ -82,7 +82,7 @@ def one_bout_each(labels, rng):
 def labels():
     for suite in EXERCISES:
         each, errors = jobs(suite)[0], []
-        for seed in range(10, 20):
+        for seed in range(10, 40):
             given = one_bout_each(each.labels, np.random.default_rng(seed))
             rest = pd.isna(np.concatenate(given))
             fits = (

@@ -36,14 +36,12 @@ class Cost:
         side = self.size + 1
         means = statistics / statistics[:, :1]
         means[:, side + 1 : side * side : side + 1] += self.ridge
-        return np.linalg.cholesky(means[:, : side * side].reshape(-1, side, side)), means[
-            :, side * side :
-        ]
+        moments, shares = np.split(means, [side * side], axis=1)
+        return np.linalg.cholesky(moments.reshape(-1, side, side)), shares
 
     def _log_determinant(self, root: np.ndarray) -> np.ndarray:
-        return 2 * np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1) - self.size * np.log(
-            self.ridge
-        )
+        diagonal = np.diagonal(root, axis1=1, axis2=2)
+        return 2 * np.log(diagonal).sum(axis=1) - self.size * np.log(self.ridge)
 
     def __call__(self, statistics: np.ndarray) -> np.ndarray:
         """(N,) each set under its own best parameters; zero if its frames are all the same."""
@@ -55,14 +53,18 @@ class Cost:
     def per_frame(
         self, statistics: np.ndarray, motion: np.ndarray, words: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """(T, N) each frame's cost under each set's parameters, and its squared distance."""
+        """(T, N) each frame's cost under each set's parameters, and how strange it is there.
+
+        That is its squared distance, plus the cost of its words beyond what is usual in the set.
+        """
         root, shares = self._parameters(statistics)
         whiten = np.linalg.inv(root)[:, 1:]
         # The ridge stands for noise added to every frame, so frames are charged for it too.
-        fixed = self._log_determinant(root) + self.ridge * np.square(whiten[:, :, 1:]).sum(
-            axis=(1, 2)
-        )
+        noise = self.ridge * np.square(whiten[:, :, 1:]).sum(axis=(1, 2))
+        fixed = self._log_determinant(root) + noise
         whitened = (motion @ w[:, 1:].T + w[:, 0] for w in whiten)
         distance = np.column_stack([np.einsum("td,td->t", x, x) for x in whitened])
-        surprise = -words @ np.log(shares + 1e-3).T
-        return distance + fixed - self.size + self.word_weight * surprise, distance
+        word_costs = -self.word_weight * np.log(shares + 1e-3)
+        surprise = words @ word_costs.T
+        unusual = np.maximum(surprise - (shares * word_costs).sum(axis=1), 0)
+        return distance + fixed - self.size + surprise, distance + unusual

@@ -44,13 +44,13 @@ class Activities:
         return len(self.statistics)
 
     def label(self, latent: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The (T,) activities of one stretch, the confidence in each and its squared distance."""
+        """The (T,) activities of one stretch, the confidence in each and how strange it is."""
         motion = self.motion(latent)
-        costs, distance = self.cost.per_frame(self.statistics, motion, self.codebook(motion))
+        costs, strangeness = self.cost.per_frame(self.statistics, motion, self.codebook(motion))
         path = best_path(costs, self.switch_price, self.shortest)
         nearby = uniform_filter1d(costs, self.shortest, axis=0, mode="nearest") * self.memory
         own, local = (np.arange(len(path)), path), softmax(-nearby / self.switch_price, axis=1)
-        return path, local[own] * self.trust[path], distance[own]
+        return path, local[own] * self.trust[path], strangeness[own]
 
 
 @dataclass(frozen=True)

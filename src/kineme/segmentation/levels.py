@@ -53,10 +53,10 @@ class Levels:
         stride = fps / self.activity_fps
         path, *rest = self.activities.label(complete_latents(self.encoder, components, stride))
         frames = bins(size, stride, len(path))
-        confidence, distance = (x[frames] for x in rest)
+        confidence, strangeness = (x[frames] for x in rest)
         activities, starts = _nested(path[frames], starts, self.shortest_unit * fps / 2)
         lengths = np.diff(starts, append=size)
-        novelty = (np.add.reduceat(distance, starts) / lengths).repeat(lengths)
+        novelty = (np.add.reduceat(strangeness, starts) / lengths).repeat(lengths)
         tempos = np.take(self.units.tempos, segments.tempo[index])
         return Labels(segments.label[index], activities, starts, confidence, tempos, novelty)
 
