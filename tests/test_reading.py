@@ -171,7 +171,8 @@ def test_amc_with_and_without_its_skeleton(saved, text):
 
 @pytest.mark.parametrize("block", [500, 2**22])
 @pytest.mark.parametrize("swapped", [None, 70])
-def test_long_files_read_the_same_in_any_blocks(saved, monkeypatch, block, swapped):
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_long_files_read_the_same_in_any_blocks(saved, monkeypatch, block, swapped, end):
     monkeypatch.setattr("kineme.io.source.BLOCK", block)
     monkeypatch.setattr("kineme.spool.HELD_BYTES", block)
     monkeypatch.setattr("kineme.spool.BLOCK_VALUES", block)
@@ -181,7 +182,8 @@ def test_long_files_read_the_same_in_any_blocks(saved, monkeypatch, block, swapp
     ]
     text = "".join("\n".join([str(i + 1), *frame, ""]) for i, frame in enumerate(frames))
     wide = np.tile(VALUES, 4)
-    found = kineme.read_all([saved(text, "x.amc"), saved(CLEAN), saved(vicon(wide), "v.csv")])
+    texts = {"x.amc": text, "t.csv": CLEAN, "v.csv": vicon(wide)}
+    found = kineme.read_all([saved("\ufeff" + x.replace("\n", end), n) for n, x in texts.items()])
     for recording, expected in zip(found, [VALUES, VALUES, wide], strict=True):
         np.testing.assert_allclose(recording.frames, expected)
         assert is_mapped(recording.frames) == (block == 500)

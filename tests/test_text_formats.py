@@ -120,6 +120,7 @@ def test_opensim_quaternions(saved):
         ("x.trc", "a\tb\n1\t2\n", "not a TRC file"),
         ("x.mot", "time\ta\n0\t1\n", "endheader"),
         ("x.csv", samples.deeplabcut().replace(",1.0", ",0.1"), "no keypoint is ever seen"),
+        ("x.csv", re.sub("(?m)^.*?,", "", samples.deeplabcut()), "DeepLabCut's first column"),
     ],
     ids=lambda x: x if len(x) < 30 else "",
 )

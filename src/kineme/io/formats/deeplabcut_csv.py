@@ -1,17 +1,26 @@
 """DeepLabCut's CSV: header rows for the scorer, perhaps the animal, the keypoint and the axis."""
 
-from kineme.io.grid import Grid, line_of
+import re
+
+from kineme.io.grid import TITLE_LINES, Grid, line_of
 from kineme.io.source import Source
 from kineme.tables.keypoints import Poses
 
 SUFFIXES = (".csv", ".tsv", ".txt")
+_AXES = re.compile(r"\b(x\W+y\W+(z\W+)?likelihood\W+){2}")
 
 
 def claims(source: Source) -> bool:
+    return _is_whole(source) or any(_AXES.search(line[:200]) for line in source.head[:TITLE_LINES])
+
+
+def _is_whole(source: Source) -> bool:
     return line_of(source, "bodyparts") is not None and line_of(source, "coords") is not None
 
 
 def read(source: Source) -> Poses:
+    if not _is_whole(source):  # as a plain table, its confidences would pass for motion
+        raise source.fault("lacks DeepLabCut's first column, with 'bodyparts' and 'coords' in it")
     animals = line_of(source, "individuals")
     top, count = (line_of(source, "bodyparts") or 0, 2) if animals is None else (animals, 3)
     grid = Grid.at(source, top)
