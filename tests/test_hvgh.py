@@ -234,3 +234,9 @@ def test_bad_input_is_named(frames, settings, message):
 def test_an_unfitted_model_says_so():
     with pytest.raises(KinemeError, match="call fit first"):
         HVGH().segment(Recording(np.eye(50), 30))
+
+
+def test_one_movement_that_never_repeats_is_one_activity(rng):
+    time = np.linspace(0, 1, 400)[:, None]
+    frames = np.sin(time * rng.uniform(3, 15, 12) + rng.uniform(0, 7, 12))
+    assert HVGH(100, random_state=0).fit(frames).n_activities_ == 1

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from kineme.activities.model import Activities, fit_activities
+from kineme.activities.recurrence import are_phases
 from kineme.errors import KinemeError
 from kineme.features.resampling import closed_up, resample, stretches
 from kineme.inference import units, warping
@@ -31,6 +32,7 @@ LEAST_MEMORY = 10
 ACTIVITY_MEMORIES = 1000
 """The activities are fitted on an excerpt of this duration."""
 CHAIN_MEMORIES = 3000
+LENGTHENING = 1.5
 REVISION_ROUNDS = 3
 
 
@@ -172,12 +174,23 @@ class Training:
         excerpt = whole.excerpt(int(ACTIVITY_MEMORIES * memory * rate), 30)
         arrays = excerpt.split(excerpt.frames.astype(float))
         arrays += encoded(surprises) if excerpt is not whole else []
-        limits = count or 1, count or (1 if self.scales.white else cap or np.inf)
         # A long recording gives each chain enough to go on, so it takes fewer of them.
         affordable = max(int(CHAIN_MEMORIES * memory * rate / len(excerpt.frames)), 3)
         constants = self.settings.activities
         constants = replace(constants, chains=min(constants.chains, affordable))
         known = [encoded(takes) for takes in examples]
-        return fit_activities(
-            arrays, memory * rate, self.rng, constants, *limits, known, several
-        ), rate
+        fit = partial(
+            fit_activities,
+            arrays,
+            rng=self.rng,
+            constants=constants,
+            fewest=count or 1,
+            most=count or (1 if self.scales.white else cap or np.inf),
+            examples=known,
+            several=several,
+        )
+        found = fit(memory * rate)
+        while not (count or seconds or known) and are_phases(found, arrays):
+            memory *= LENGTHENING
+            found = fit(memory * rate)
+        return found, rate
