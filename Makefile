@@ -7,7 +7,7 @@ demo: .venv/runs
 	$(BIN)/kineme demo
 
 test: .venv/develops
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/develops
 	$(BIN)/ruff check .
