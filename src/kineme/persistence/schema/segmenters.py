@@ -1,0 +1,194 @@
+"""The sections of HVGH and of the HDP-GP-HSMM."""
+
+import numpy as np
+
+from kineme.persistence.container import Document
+from kineme.persistence.rules import (
+    MEASURED,
+    MEASURED_NOT_NEGATIVE,
+    MEASURED_POSITIVE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    PROBABILITY,
+    Array,
+    Integer,
+    Kinds,
+    List,
+    Number,
+    Rule,
+    Section,
+    Text,
+)
+from kineme.persistence.schema.features import CHANNELS, KINEMATICS, PROJECTION
+
+MOST_POSITIONS = 32_000
+"""The forward filter holds a position in 16 bits."""
+RESAMPLING = 1e-5, 100
+"""The range of a level's frames per frame of a recording."""
+
+
+def _layers_connect(network: Document) -> bool:
+    inputs, outputs = network["linear"].shape
+    shapes = [layer["weights"].shape for layer in network["layers"]]
+    return [inputs, *(shape[1] for shape in shapes)] == [*(shape[0] for shape in shapes), outputs]
+
+
+def _network(shape: str) -> Rule:
+    layer = Section({"weights": Array("in out"), "bias": Array("out")}, local=("in", "out"))
+    network = Section({"linear": Array(shape), "layers": List(layer, fewest=1)})
+    return network.must("have layers whose sizes connect", _layers_connect)
+
+
+ENCODER = Kinds(
+    {
+        "linear": Section({"matrix": Array("components latents"), "offset": Array("latents")}),
+        "vae": Section(
+            {
+                "encoder": _network("components means_and_variances"),
+                "decoder": _network("latents components"),
+            },
+            derived={"means_and_variances": lambda _, sizes: 2 * sizes["latents"]},
+        ),
+    }
+)
+
+
+def _are_positive_definite(matrices: np.ndarray) -> bool:
+    try:
+        np.linalg.cholesky(matrices)
+    except np.linalg.LinAlgError:
+        return False
+    return np.allclose(matrices, matrices.swapaxes(1, 2), atol=1e-6 * np.abs(matrices).max())
+
+
+def _are_length_probabilities(lengths: np.ndarray) -> bool:
+    tempo_probabilities = lengths.sum(axis=2, dtype=float) / lengths.shape[1]
+    totals = tempo_probabilities.sum(axis=1)
+    return bool(tempo_probabilities.all() and np.abs(totals - 1).max() < 1e-9)
+
+
+COVARIANCES = Array("units latents latents").must(
+    "be symmetric and positive definite", _are_positive_definite
+)
+
+UNITS = Section(
+    {
+        "tempos": List(Number(POSITIVE), "tempos"),
+        "curves": Array("units tempos positions latents", MEASURED).must(
+            f"have at most {MOST_POSITIONS} positions", lambda x: x.shape[2] <= MOST_POSITIONS
+        ),
+        "curve_variances": Array("units tempos positions latents", MEASURED_NOT_NEGATIVE),
+        "centre": Array("latents", MEASURED),
+        "kernel": List(Number(MEASURED_NOT_NEGATIVE), "4"),
+        "noise": Array("latents", MEASURED_POSITIVE),
+        "tempered_noise": Array("latents", MEASURED_POSITIVE),
+        "full_covariance": Section(
+            {
+                "covariances": COVARIANCES,
+                "tempered_covariances": COVARIANCES,
+                "log_density_offsets": Array("units"),
+            }
+        ).or_null(),
+        "lengths": Array("units tempos positions", NOT_NEGATIVE).must(
+            "sum to the number of tempos for each unit, with some weight at each tempo",
+            _are_length_probabilities,
+        ),
+        "initial": Array("units", PROBABILITY).must("allow some unit", np.any),
+        "transitions": Array("units units", PROBABILITY).must(
+            "allow a successor to every unit", lambda x: x.any(axis=1).all()
+        ),
+        "least_transition": Number((1e-20, 1)),
+    }
+)
+
+
+def _moments_have_covariances(activities: Document) -> bool:
+    moments = activities["moments"]
+    durations = moments[:, :1, :1]
+    if (durations < POSITIVE[0]).any():
+        return False
+    ridge = activities["ridge"] * np.eye(moments.shape[1])
+    ridge[0, 0] = 0
+    return _are_positive_definite(moments / durations + ridge)
+
+
+GAUSSIAN_WORDS = Section(
+    {
+        "motion_scale": Array("pose_and_velocity", NOT_NEGATIVE),
+        "speed_weight": Number(),
+        "words": Array("words snippet"),
+        "snippet_reach": Integer(),
+        "word_softness": Number(POSITIVE),
+        "word_weight": Number(),
+        "ridge": Number(POSITIVE),
+        "moments": Array("activities one_and_motion one_and_motion"),
+        "word_counts": Array("activities words", NOT_NEGATIVE),
+        "memory_frames": Number((1e-3, 1e6)),
+        "switch_price": Number(NOT_NEGATIVE),
+        "shortest_bout": Integer(1, 10**6),
+        "trust": Array("activities", PROBABILITY),
+    },
+    # A frame's motion is its pose, its velocity and its speed, and a snippet is three frames.
+    derived={
+        "pose_and_velocity": lambda _, sizes: 2 * sizes["latents"],
+        "one_and_motion": lambda _, sizes: 2 * sizes["latents"] + 2,
+        "snippet": lambda _, sizes: 3 * (2 * sizes["latents"] + 1),
+    },
+).must("have the moments of a Gaussian for each activity", _moments_have_covariances)
+
+ACTIVITIES = Kinds({"gaussian_words": GAUSSIAN_WORDS})
+"""Every kind must set the dimension "activities"."""
+
+
+def can_resample(fps: float, segmenter: Document) -> bool:
+    """Whether frames at this rate can be brought to the rates of both levels."""
+    least, most = RESAMPLING
+    return all(least <= segmenter[key] / fps <= most for key in ("unit_fps", "activity_fps"))
+
+
+def segmenter(more: dict[str, Rule], local: tuple[str, ...] = ()) -> Rule:
+    """All that labels a recording, followed by `more` keys. `local` is as for a `Section`."""
+    keys = {
+        "fps": Number(POSITIVE),
+        "kinematics": KINEMATICS,
+        "projection": PROJECTION,
+        "encoder": ENCODER,
+        "units": UNITS,
+        "unit_fps": Number(POSITIVE),
+        "activities": ACTIVITIES,
+        "activity_fps": Number(POSITIVE),
+        "usual_novelty": Number(MEASURED_POSITIVE).or_null(),
+        "reach_factor": Number((1, 100)),
+        "switch_slack": Number((0, 100)),
+    }
+    return Section(keys | more, local=local).must(
+        "have unit_fps and activity_fps near its fps", lambda x: can_resample(x["fps"], x)
+    )
+
+
+def _curation(classes: str) -> Rule:
+    shown_as = List(Integer(-1, below=classes), classes)
+    return Section({"shown_as": shown_as, "names": List(Text(), classes)}).or_null()
+
+
+ROUND = Section(
+    {
+        "round": Integer(),
+        "bound": Number(MEASURED),
+        "squared_error": Number(MEASURED),
+        "divergence": Number(MEASURED),
+        "units": Integer(),
+    }
+)
+
+HVGH = segmenter(
+    {
+        "history": List(ROUND),
+        "curation": Section({"unit": _curation("units"), "activity": _curation("activities")}),
+    }
+)
+
+GPHSMM = Section(
+    {"channels": CHANNELS, "units": UNITS},
+    derived={"latents": lambda _, sizes: sizes["channels"]},
+)
