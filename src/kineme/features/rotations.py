@@ -27,7 +27,12 @@ def matrices(degrees: np.ndarray, axes: str) -> np.ndarray:
 
 
 def angles(rotation: np.ndarray, axes: str) -> np.ndarray:
-    """The inverse of `matrices`."""
+    """The inverse of `matrices`. A matrix that an overflow has spoiled gives NaN."""
+    # A rotation's squared entries sum to 3. SciPy refuses a matrix with NaN or a column of zeros.
+    intact = np.abs(np.einsum("tij,tij->t", rotation, rotation) - 3) < 0.5
+    if not intact.all():
+        stand_ins = np.where(intact[:, None, None], rotation, np.eye(3))
+        return np.where(intact[:, None], angles(stand_ins, axes), np.nan)
     if len(axes) == 4:
         return Rotation.from_matrix(rotation).as_quat()
     if len(axes) == 1:
