@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import asdict, is_dataclass
 from functools import cache
 from numbers import Integral
 from pathlib import Path
@@ -13,37 +14,54 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from threadpoolctl import ThreadpoolController
 
-from kineme import archive
 from kineme.errors import KinemeError, require_count
+from kineme.persistence import model_file
+from kineme.persistence.container import Document
 
 
 class Estimator(BaseEstimator):
-    """Learned attributes end in an underscore; `save` stores those that `_saved` names."""
+    """Learned attributes end in an underscore. `_fitted_attribute` names one that `fit` sets."""
 
-    _saved: ClassVar[tuple[str, ...]]
+    _fitted_attribute: ClassVar[str]
     n_jobs: int | None
     random_state: Any
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model for `kineme.load`. Only another model file is ever replaced."""
         self._require_fitted()
+        document = {
+            "estimator": type(self).__name__,
+            "parameters": self._parameters_section(),
+            "model": self._model_section(),
+        }
+        model_file.write(Path(path), document)
+
+    @classmethod
+    def _from_document(cls, document: Document) -> Self:
+        """The inverse of `save`, from a document that follows the schema."""
+        estimator = cls(**document["parameters"])
+        estimator._restore(document["model"])
+        return estimator
+
+    def _parameters_section(self) -> Document:
         parameters = self.get_params(deep=False)
         if not isinstance(self.random_state, Integral | None):
             parameters["random_state"] = None
-        learned = {name: getattr(self, name) for name in self._saved}
-        content = {"estimator": type(self).__name__, "parameters": parameters, "learned": learned}
-        archive.write(Path(path), content)
+        for name, value in parameters.items():
+            if is_dataclass(value) and not isinstance(value, type):
+                parameters[name] = asdict(value)
+        return parameters
 
-    @classmethod
-    def restored(cls, content: dict[str, Any]) -> Self:
-        """The inverse of `save`, from the file's decoded content."""
-        estimator = cls(**content["parameters"])
-        for name in cls._saved:
-            setattr(estimator, name, content["learned"][name])
-        return estimator
+    def _model_section(self) -> Document:
+        """What was learned, as the model file's schema has it."""
+        raise NotImplementedError
+
+    def _restore(self, section: Document) -> None:
+        """Set the learned attributes from what `_model_section` gave."""
+        raise NotImplementedError
 
     def _require_fitted(self) -> None:
-        if not hasattr(self, self._saved[0]):
+        if not hasattr(self, self._fitted_attribute):
             raise KinemeError(f"this {type(self).__name__} has not been fitted; call fit first")
 
     def _rng(self) -> np.random.Generator:

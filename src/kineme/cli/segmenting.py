@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kineme import archive, metrics, summaries, synthetic
+from kineme import checkpoints, metrics, summaries, synthetic
 from kineme.cli import exports
 from kineme.cli.output import Output, file_digest, fingerprint
 from kineme.cluster import corpus_of
@@ -55,7 +55,7 @@ def segment(
     )
     with threads(-1) as pool:
         corpus = corpus_of(recordings, pool, False)
-        given = archive.digest([(x.codes, list(x.categories)) for x in labels or ()])
+        given = checkpoints.digest([(x.codes, list(x.categories)) for x in labels or ()])
         run = fingerprint(corpus.digest, file_digest(saved) if saved else settings, given)
         with (output := Output(out, FILES, run, overwrite)).writing() as scratch:
             model.set_params(n_jobs=-1, verbose=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kineme.dynamics import echo
+from kineme.dynamics.echo import ECHO, Echo
 from kineme.dynamics.examples import Examples
 from kineme.dynamics.head import Head, moments
 from kineme.dynamics.interface import WARM_UP, Lesson, Part
@@ -29,6 +29,7 @@ HEADS_AT_ONCE = 4
 class Blend(Remembering):
     """Every horizon has a head of its own, as section 3.1.1 allows."""
 
+    echo: Echo
     to_inputs: np.ndarray  # (F, INPUTS)
     from_outputs: np.ndarray  # (OUTPUTS, F)
     features: KernelFeatures
@@ -37,24 +38,19 @@ class Blend(Remembering):
     penalties: np.ndarray  # (H, 3)
 
     def summary(self, states: np.ndarray) -> np.ndarray:
-        leading = self.memory.slots(states)[:, echo.FIXED] @ self.to_inputs
-        return np.hstack([leading.reshape(len(states), -1), _age(states)])
+        leading = self.memory.slots(states)[:, self.echo.fixed] @ self.to_inputs
+        return np.hstack([leading.reshape(len(states), -1), self.echo.age(states)])
 
     def predict(self, states: np.ndarray, horizons: np.ndarray) -> np.ndarray:
         slots = self.memory.slots(states)
         leading = slots.astype(np.float32) @ self.to_inputs
-        features = self.features(leading[:, echo.FIXED], _age(states))
-        attention = echo.attention(leading, states[:, -1])
+        features = self.features(leading[:, self.echo.fixed], self.echo.age(states))
+        attention = self.echo.attention(leading, states[:, -1])
         frames = np.empty((len(states), len(horizons), slots.shape[2]))
         for i, h in enumerate(horizons):
-            frames[:, i] = self.skips[h - 1] @ echo.terms(slots, attention, h)
+            frames[:, i] = self.skips[h - 1] @ self.echo.terms(slots, attention, h)
             frames[:, i] += features @ self.weights[h - 1] @ self.from_outputs
         return frames
-
-
-def _age(states: np.ndarray) -> np.ndarray:
-    """How much history a state has, which says how far its means can be trusted."""
-    return echo.MEMORY.weight(states)[:, 1:2].astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -66,30 +62,30 @@ class _Design:
 
     @cached_property
     def slots(self) -> np.ndarray:
-        return echo.MEMORY.slots(self.examples.states)
+        return ECHO.memory.slots(self.examples.states)
 
     @cached_property
     def features(self) -> np.ndarray:
-        leading = self.slots[:, echo.FIXED, :INPUTS]
-        return self.kernel(leading, _age(self.examples.states)).astype(float)
+        leading = self.slots[:, ECHO.fixed, :INPUTS]
+        return self.kernel(leading, ECHO.age(self.examples.states)).astype(float)
 
     @cached_property
     def attention(self) -> np.ndarray:
         seen = self.examples.states[:, -1]
-        return echo.attention(self.slots[:, :, :INPUTS], seen).astype(np.float32)
+        return ECHO.attention(self.slots[:, :, :INPUTS], seen).astype(np.float32)
 
     def at(self, horizon: int) -> tuple[np.ndarray, np.ndarray]:
         """The features, and the skip path's (N, terms + 1, width) terms with the target last."""
         rows, targets = self.examples.at(horizon)
         chosen = slice(len(rows)) if rows[-1] < len(rows) else rows  # a slice copies nothing
-        terms = echo.terms(self.slots[chosen], self.attention[chosen], horizon)
+        terms = ECHO.terms(self.slots[chosen], self.attention[chosen], horizon)
         return self.features[chosen], np.concatenate([terms, targets[:, None]], axis=1, dtype=float)
 
     def over_heads(
         self, work: Callable[[Head, int], Any], horizons: Sequence[int], pool: Callable
     ) -> Iterator[Any]:
         """`work` on the head of each of these falling horizons."""
-        fixed = self.slots[:, echo.FIXED, :OUTPUTS]
+        fixed = self.slots[:, ECHO.fixed, :OUTPUTS]
         priors = self.kernel.priors(min(fixed.shape[2], INPUTS))
         grams = self.examples.products(self.features, self.features, horizons)
         pulls = self.examples.products(self.features, fixed.reshape(len(fixed), -1), horizons)
@@ -97,7 +93,7 @@ class _Design:
         def run(job: tuple[int, np.ndarray, np.ndarray]) -> Any:
             horizon, gram, fixed_pull = job
             features, terms = self.at(horizon)
-            changing = terms[:, len(echo.FIXED) :, :OUTPUTS].reshape(len(terms), -1)
+            changing = terms[:, len(ECHO.fixed) :, :OUTPUTS].reshape(len(terms), -1)
             pull = np.hstack([fixed_pull, features.T @ changing])
             pull = pull.reshape(len(gram), -1, fixed.shape[2])
             return work(Head(gram, pull, moments(terms), priors), horizon)
@@ -134,13 +130,13 @@ def fit_blend(lesson: Lesson, earlier: Blend | None) -> Blend:
 
     def examples(parts: list[Part], most: int, warm_up: int) -> Examples:
         turned = [Part(turn(p.inputs), turn(p.targets), p.first_target) for p in parts]
-        return Examples.of(echo.MEMORY, turned, lesson.longest, most, warm_up)
+        return Examples.of(ECHO.memory, turned, lesson.longest, most, warm_up)
 
     train = examples(lesson.train, MOST_EXAMPLES, 0)
-    leading = echo.MEMORY.slots(train.states)[:, echo.FIXED, :INPUTS]
+    leading = ECHO.memory.slots(train.states)[:, ECHO.fixed, :INPUTS]
     # The first fit only chooses penalties and measures errors, so a coarser one will do.
     landmarks = LANDMARKS if earlier else LANDMARKS // 2
-    kernel = KernelFeatures.fit(leading, _age(train.states), landmarks, lesson.rng)
+    kernel = KernelFeatures.fit(leading, ECHO.age(train.states), landmarks, lesson.rng)
     design, horizons = _Design(train, kernel), range(lesson.longest, 0, -1)
     if earlier is None:
         held_out = _Design(examples(lesson.validation, MOST_EXAMPLES // 4, WARM_UP), kernel)
@@ -150,4 +146,4 @@ def fit_blend(lesson: Lesson, earlier: Blend | None) -> Blend:
     heads = design.over_heads(lambda head, h: head.solve(penalties[h - 1]), horizons, lesson.pool)
     weights, skips = map(np.array, zip(*list(heads)[::-1], strict=True))
     to_inputs, weights = forward[:, :INPUTS].astype(np.float32), weights.astype(np.float32)
-    return Blend(echo.MEMORY, to_inputs, back, kernel, weights, skips, penalties)
+    return Blend(ECHO.memory, ECHO, to_inputs, back, kernel, weights, skips, penalties)

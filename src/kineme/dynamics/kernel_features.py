@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from kineme.dynamics.echo import FIXED
+from kineme.dynamics.echo import ECHO
 
 VIEW_SIZE = 48
 View = tuple[tuple[np.ndarray, float], ...]
 """What makes two moments alike: mixes of the fixed slots, each with a weight."""
 
 # The fixed slots are lags 0, 1, 2, 3, 4, 6 and 9, then the three means.
-_SLOT = np.eye(len(FIXED))
+_SLOT = np.eye(len(ECHO.fixed))
 _POSE, _STEP, _STRIDE = _SLOT[[0]], _SLOT[[0]] - _SLOT[1], _SLOT[[0]] - _SLOT[3]
 _IN_CONTEXT = (_POSE, 0.5), (_STEP, 0.5), (_STRIDE, 0.25), (_SLOT[4:7], 0.25), (_SLOT[8:], 0.5)
 _MOTION = (_POSE, 0.25), (_STEP, 1.0), (_STRIDE, 0.5)

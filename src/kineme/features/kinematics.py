@@ -21,13 +21,28 @@ MOST_BODIES = 16
 
 @dataclass(frozen=True)
 class Kinematics:
-    """The features are: plain channels, the skeleton's, each shape's, and their relations."""
+    """The features are: plain channels, the skeleton's, each shape's, and their relations.
+
+    Attributes
+    ----------
+    chosen : the patterns by which the channels were picked
+    travel_seconds : rates are the ground covered in this time, comparable to a change of pose
+    rate_limit : the largest compressed rate of a shape that decoding follows
+    near_distance : in body sizes, the distance at which two bodies' nearness is one half
+    least_nearness : decoding takes a smaller nearness feature to be this
+    size_frames : about how many frames of a recording its body's size is taken from
+    """
 
     channels: tuple[str, ...]
     body: Body
     shapes: tuple[Shape, ...] = ()
     inverted: bool = False
-    chosen: tuple[str, ...] = ()  # the patterns by which the channels were picked
+    chosen: tuple[str, ...] = ()
+    travel_seconds: float = 0.25
+    rate_limit: float = 8.0
+    near_distance: float = 4.0
+    least_nearness: float = 0.1
+    size_frames: int = POSES
 
     @classmethod
     def fit(cls, recordings: Sequence[Recording]) -> Self:
@@ -101,10 +116,14 @@ class Kinematics:
         """Of its body. Tracked points are measured by their bones, which no pose changes."""
         if not self.shapes:
             return (recording.body or self.body).size
-        frames = self.frames(recording.part(0, None, len(recording) // POSES + 1))
+        frames = self.frames(recording.part(0, None, len(recording) // self.size_frames + 1))
         spans = np.concatenate([shape.spans(frames) for shape in self.shapes])
         usual = np.concatenate([shape.lengths for shape in self.shapes]) @ (spans > 0)
         return float(spans.sum() / usual) if usual else self.body.size
+
+    def _span(self, fps: float | None) -> float:
+        """`travel_seconds` in frames."""
+        return self.travel_seconds * fps if fps else 1
 
     def encode(self, recording: Recording) -> np.ndarray:
         return self.features(self.frames(recording), recording.fps, self.size(recording))
@@ -113,14 +132,15 @@ class Kinematics:
         """(T, F). No row depends on a later frame, so the first row's rates are missing."""
         if len(self.plain) == len(self.channels):
             return frames
+        span = self._span(fps)
         parts = [frames[:, self.plain] / np.where(self._lengths, size, 1)]
         sized = frames / size if self.shapes else frames
         places = [shape.place(sized) for shape in self.shapes]
         if self._skeleton.width:
             heading = places[0].heading if places else np.zeros(len(frames))
-            parts.append(self._skeleton.encode(frames * self._degrees, heading, fps, size))
-        parts += [x.encode(sized, at, fps) for x, at in zip(self.shapes, places, strict=True)]
-        return np.column_stack(parts + shapes.relations(places))
+            parts.append(self._skeleton.encode(frames * self._degrees, heading, span, size))
+        parts += [x.encode(sized, at, span) for x, at in zip(self.shapes, places, strict=True)]
+        return np.column_stack(parts + shapes.relations(places, self.near_distance))
 
     def completed(self, frames: np.ndarray, size: float) -> np.ndarray:
         """With hidden points where the rest of their body suggests, which does not move it."""
@@ -140,7 +160,10 @@ class Kinematics:
         start = np.zeros((1, len(self.channels)))
         quaternions = (x.channels[3] for x in self.body.rotations if len(x.axes) == 4)
         start[:, [self._column[name] for name in quaternions]] = 1
-        places = shapes.arranged(self._split(features[0])[-1], len(self.shapes))
+        relations = self._split(features[0])[-1]
+        places = shapes.arranged(
+            relations, len(self.shapes), self.near_distance, self.least_nearness
+        )
         for shape, at in zip(self.shapes, places, strict=False):
             start[:, shape.columns] = self.body.size * shape.placed(shape.template[None], at)
         every = np.arange(len(features))
@@ -157,16 +180,17 @@ class Kinematics:
         """(N, chosen, D) frames from (N, H, F) features that carry on from (N, D) last frames."""
         if len(self.plain) == len(self.channels):
             return features[:, chosen]
+        span = self._span(fps)
         frames = (last * self._degrees)[:, None].repeat(len(chosen), axis=1)
         plain, skeleton, *clouds = self._split(features)
         frames[:, :, self.plain] = plain[:, chosen] * np.where(self._lengths, size, 1)
         places: list[Placement] = []
         for shape, part in zip(self.shapes, clouds, strict=False):
-            points, at = shape.carry_on(shape.place(last / size), part, fps)
+            points, at = shape.carry_on(shape.place(last / size), part, span, self.rate_limit)
             frames[:, :, shape.columns] = size * points[:, chosen]
             places.append(at)
         heading = places[0].heading if places else np.zeros(features.shape[:2])
-        self._skeleton.carry_on(frames, skeleton, chosen, np.nan_to_num(heading), fps, size)
+        self._skeleton.carry_on(frames, skeleton, chosen, np.nan_to_num(heading), span, size)
         return np.nan_to_num(frames / self._degrees, copy=False)
 
     def difference(self, actual: np.ndarray, predicted: np.ndarray) -> np.ndarray:

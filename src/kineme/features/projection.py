@@ -17,7 +17,7 @@ SENSOR_GAP = 10
 """Channels belong to different sensors if no spread falls in a gap of this ratio between them."""
 SAMPLE_VALUES = 4_000_000
 DENSE_CHANNELS = 1000
-IMPUTATION_STEPS = 10
+SHORTEST_MOVEMENT = 3
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,16 @@ class Projection:
     axes: np.ndarray  # (F, N) orthonormal
     variance: np.ndarray  # (N,)
     gain: float = 1.0  # multiplies the components
+    shortest_movement: int = SHORTEST_MOVEMENT  # fewer frames outside the limits are a glitch
+    imputation_steps: int = 10
+    least_residual: float = 1e-3  # the variance that imputation assumes outside the components
 
     @classmethod
     def fit(cls, features: Sequence[np.ndarray], mixed_units: bool, most: int | None) -> Self:
         """With `mixed_units`, each feature may be in a unit of its own."""
         step = -(-sum(x.size for x in features) // SAMPLE_VALUES)
         limits = _limits(np.concatenate([x[::step] for x in features], dtype=float))
-        features = [_without_glitches(x, limits) for x in features]
+        features = [_without_glitches(x, limits, SHORTEST_MOVEMENT) for x in features]
         sample = np.concatenate([x[::step] for x in features], dtype=float)
         change = np.concatenate([x[1::step] - x[:-1:step] for x in features], dtype=float)
         mean = column_means(sample)
@@ -55,7 +58,8 @@ class Projection:
 
     def encode(self, features: np.ndarray) -> np.ndarray:
         """(T, N). Missing values are inferred from the rest of their frame, if any."""
-        scaled = (_without_glitches(features, self.limits) - self.mean) * self.weight
+        features = _without_glitches(features, self.limits, self.shortest_movement)
+        scaled = (features - self.mean) * self.weight
         components = scaled @ self.axes
         if len(rows := np.flatnonzero(np.isnan(components[:, 0]))):
             components[rows] = self._from_observed(scaled[rows])
@@ -64,11 +68,11 @@ class Projection:
     def _from_observed(self, scaled: np.ndarray) -> np.ndarray:
         """The posterior mean under probabilistic PCA, by conjugate gradients on every row."""
         seen = ~np.isnan(scaled)
-        ridge = max(1 - self.variance.sum(), 1e-3) / len(self.mean) / self.variance
+        ridge = max(1 - self.variance.sum(), self.least_residual) / len(self.mean) / self.variance
         solution = np.zeros((len(scaled), len(ridge)))
         residual = np.where(seen, scaled, 0) @ self.axes
         direction, size = residual.copy(), np.square(residual).sum(axis=1, keepdims=True)
-        for _ in range(IMPUTATION_STEPS):
+        for _ in range(self.imputation_steps):
             image = (direction @ self.axes.T * seen) @ self.axes + ridge * direction
             step = size / ((direction * image).sum(axis=1, keepdims=True) + 1e-300)
             solution += step * direction
@@ -92,12 +96,12 @@ def _limits(sample: np.ndarray) -> np.ndarray:
     return np.where(slack > 0, [low - slack, high + slack], [[-np.inf], [np.inf]])
 
 
-def _without_glitches(features: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """One wild value would set the scale of all the rest. A movement lasts more than two frames."""
+def _without_glitches(features: np.ndarray, limits: np.ndarray, shortest: int) -> np.ndarray:
+    """One wild value would set the scale of all the rest. A movement lasts `shortest` frames."""
     outside = (features < limits[0]) | (features > limits[1])
     if not outside.any():
         return features
-    return np.where(outside & ~binary_opening(outside, np.ones((3, 1))), np.nan, features)
+    return np.where(outside & ~binary_opening(outside, np.ones((shortest, 1))), np.nan, features)
 
 
 def _weights(spread: np.ndarray, squared_change: np.ndarray, mixed_units: bool) -> np.ndarray:

@@ -11,8 +11,6 @@ from kineme.features import travel
 from kineme.features.summaries import column_means, column_medians
 
 PAIR_VALUES = 2_000_000
-NEAR = 4.0
-"""In body sizes: the distance at which two bodies' nearness is one half."""
 
 
 class Placement(NamedTuple):
@@ -87,19 +85,19 @@ class Shape:
         solid = self.columns.shape[1] == 3
         return np.stack([ground.imag, *[height] * solid, ground.real], axis=-1)
 
-    def encode(self, frames: np.ndarray, at: Placement, fps: float | None) -> np.ndarray:
-        """(T, width): the pose, then rates, compressed so that a tracker's jumps weigh little."""
+    def encode(self, frames: np.ndarray, at: Placement, span: float) -> np.ndarray:
+        """(T, width): the pose, then rates per `span` frames, compressed to damp tracking jumps."""
         rates = [travel.turns(at.heading), travel.strides(at.ground, at.heading)]
         rates += [travel.steps(at.height)] * (self.columns.shape[1] == 3)
-        compressed = np.arcsinh(np.column_stack(rates) * travel.span(fps))
+        compressed = np.arcsinh(np.column_stack(rates) * span)
         return np.hstack([self._aligned(frames, at).reshape(len(frames), -1), compressed])
 
     def carry_on(
-        self, start: Placement, features: np.ndarray, fps: float | None
+        self, start: Placement, features: np.ndarray, span: float, rate_limit: float
     ) -> tuple[np.ndarray, Placement]:
         """(N, H, K, 2 or 3) points from (N, H, width) features, and where they put the body."""
         pose, compressed = np.split(features, [self.columns.size], axis=2)
-        rates = np.sinh(np.clip(compressed, -8, 8)) / travel.span(fps)
+        rates = np.sinh(np.clip(compressed, -rate_limit, rate_limit)) / span
         heading = travel.headings(start.heading, rates[..., 0])
         ground = start.ground[:, None] + travel.covered(heading, rates[..., 1:3])
         at = Placement(ground, start.height[:, None] + rates[..., -1].cumsum(axis=1), heading)
@@ -125,24 +123,26 @@ def radius(points: np.ndarray) -> float:
     return float(np.median(radii[radii > 0])) if radii.any() else 0.0
 
 
-def relations(places: list[Placement]) -> list[np.ndarray]:
+def relations(places: list[Placement], near: float) -> list[np.ndarray]:
     """For each pair of bodies: nearness and, as far as they are near, how each faces the other."""
     features = []
     for a, b in combinations(places, 2):
         apart = b.ground - a.ground
-        nearness = NEAR / (NEAR + np.abs(apart))
+        nearness = near / (near + np.abs(apart))
         bearing = np.angle(apart, deg=True)
         angles = np.column_stack([bearing - a.heading, b.heading - a.heading, bearing - b.heading])
         facing = travel.direction(angles) * nearness[:, None]
-        features += [NEAR * nearness, facing.real, facing.imag]
+        features += [near * nearness, facing.real, facing.imag]
     return features
 
 
-def arranged(features: np.ndarray, count: int) -> list[Placement]:
+def arranged(
+    features: np.ndarray, count: int, near: float, least_nearness: float
+) -> list[Placement]:
     """Places for `count` bodies, the first at the origin, from one frame's `relations`."""
     places = [Placement(np.zeros(1, complex), np.zeros(1), np.zeros(1))]
     for pair in features.reshape(-1, 7)[: count - 1]:
-        distance = NEAR * (NEAR / np.clip(pair[:1], 0.1, NEAR) - 1)
+        distance = near * (near / np.clip(pair[:1], least_nearness, near) - 1)
         bearing, heading, _ = np.degrees(np.arctan2(pair[4:], pair[1:4]))[:, None]
         places.append(Placement(distance * travel.direction(bearing), np.zeros(1), heading))
     return places

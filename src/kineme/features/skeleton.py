@@ -67,17 +67,17 @@ class Skeleton:
         return [self.column[self.body.position[axis]] for axis in self.body.upright]
 
     def encode(
-        self, frames: np.ndarray, heading: np.ndarray, fps: float | None, size: float
+        self, frames: np.ndarray, heading: np.ndarray, span: float, size: float
     ) -> np.ndarray:
-        """(T, width). `heading` serves a body that has no root to give it one."""
+        """(T, width), with rates per `span` frames. `heading` serves a body that has no root."""
         features, rest = np.empty((len(frames), self.width)), []
         if self.body.root:
             heading = rotations.heading(root := self.root(frames))
             tilt = rotations.columns(travel.yaw(-heading) @ root)
-            rest += [tilt, travel.turns(heading) * travel.span(fps)]
+            rest += [tilt, travel.turns(heading) * span]
         if self.body.position:
             x, y, z = frames[:, self._position].T / size
-            rest += [travel.strides(z + 1j * x, heading) * travel.span(fps), y]
+            rest += [travel.strides(z + 1j * x, heading) * span, y]
         for joint, columns, places, reach in self._groups:
             values = frames[:, columns].reshape(-1, columns.shape[1])
             if joint.in_room:
@@ -96,7 +96,7 @@ class Skeleton:
         features: np.ndarray,
         chosen: np.ndarray,
         heading: np.ndarray,
-        fps: float | None,
+        span: float,
         size: float,
     ) -> None:
         """Move (N, chosen, D) copies of the last frames on to (N, H, width) features.
@@ -104,7 +104,7 @@ class Skeleton:
         Of the values that mean the same rotation, each takes those nearest to the last frame's.
         """
         body, rest = self.body, features[:, :, self._edges[-1] :]
-        rates, flat = rest / travel.span(fps), frames.reshape(-1, frames.shape[2])
+        rates, flat = rest / span, frames.reshape(-1, frames.shape[2])
 
         def write(columns: np.ndarray | list[int], values: np.ndarray) -> None:
             last = flat[:, columns]

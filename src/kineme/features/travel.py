@@ -7,14 +7,6 @@ import numpy as np
 
 from kineme.features import rotations
 
-TRAVEL_SECONDS = 0.25
-"""Rates are the ground covered in this time, comparable to a change of pose."""
-
-
-def span(fps: float | None) -> float:
-    """`TRAVEL_SECONDS` in frames."""
-    return TRAVEL_SECONDS * fps if fps else 1
-
 
 def steps(values: np.ndarray) -> np.ndarray:
     """From the frame before, so that no row depends on a later one. The first is missing."""

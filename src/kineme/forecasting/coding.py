@@ -24,6 +24,7 @@ class Coding:
     moving: np.ndarray  # (F,) bool
     scale: float
     guide: Guide | None = None  # its beliefs follow the features
+    rate_tolerance: float = 0.01  # a recording within this share of `fps` is not retimed
 
     @classmethod
     def fit(cls, recordings: list[Recording], rng: np.random.Generator | None = None) -> Self:
@@ -50,7 +51,7 @@ class Coding:
             raise recording.fault(
                 f"has {recording.fps:g} fps, too far from the model's {self.fps:g}"
             )
-        return pace if abs(pace - 1) > 0.01 else 1.0
+        return pace if abs(pace - 1) > self.rate_tolerance else 1.0
 
     def frames(self, recording: Recording, anchor: int = 0) -> np.ndarray:
         """The model's channels on its clock, one tick of which is the recording's `anchor`."""

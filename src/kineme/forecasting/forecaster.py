@@ -11,6 +11,7 @@ from kineme.dynamics.interface import Dynamics, Lesson
 from kineme.errors import KinemeError, require_count
 from kineme.estimator import Estimator, threads
 from kineme.features import clock
+from kineme.forecasting import saving
 from kineme.forecasting.checks import horizons_within
 from kineme.forecasting.coding import Coding
 from kineme.forecasting.intervals import Calibration, Interval
@@ -19,17 +20,18 @@ from kineme.forecasting.splitting import affordable, longest_part, parts, split
 from kineme.forecasting.stream import Stream
 from kineme.forecasting.views import track, views
 from kineme.inputs import as_recordings, in_kind, is_collection
+from kineme.persistence.container import Document
+from kineme.persistence.schema.forecasters import LONGEST_HORIZON
 from kineme.progress import Progress
 from kineme.recording import Recording
 
 SPARE_FRAMES = 5
-LONGEST_HORIZON = 1000
 
 
 class Forecaster(Estimator):
     """Methods take one recording or a list, and answer in kind. Horizons are in its frames."""
 
-    _saved = ("predictor_", "calibration_")
+    _fitted_attribute = "predictor_"
     max_horizon: int
     n_jobs: int | None = None
     verbose = use_units = False
@@ -70,6 +72,12 @@ class Forecaster(Estimator):
             final = self._learn(Lesson(parts(everything, coding), [], longest, rng, pool), first)
         self.predictor_, self.calibration_ = Predictor(coding, final), calibration
         return self
+
+    def _model_section(self) -> Document:
+        return saving.forecaster_section(self.predictor_, self.calibration_)
+
+    def _restore(self, section: Document) -> None:
+        self.predictor_, self.calibration_ = saving.forecaster_from(section)
 
     @property
     def _longest(self) -> int:

@@ -22,9 +22,6 @@ from kineme.inference.simd import WIDTH, aligned
 Map = Callable[[Callable, Iterable], Iterable]
 """The built-in `map`, or a thread pool's."""
 
-MIN_TRANSITION = 1e-10
-"""No transition is rarer than this, so a path exists whatever the data."""
-
 
 @dataclass(frozen=True)
 class Chain:
@@ -37,6 +34,7 @@ class Chain:
     transition: np.ndarray  # (C, C)
     covariance: np.ndarray | None = None  # (C, D, D) in units of `noise`; needs whole frames
     bonus: np.ndarray | None = None  # (C,) added to a frame's log density, with a covariance
+    least_transition: float = 1e-10  # none is rarer, so a path exists whatever the data
 
     def __getstate__(self) -> dict[str, Any]:
         """Tables are quicker to build again than to send."""
@@ -78,7 +76,7 @@ class Chain:
         log_end = aligned((2, blocks, padded, WIDTH), IMPOSSIBLE)
         log_end[:, :, :positions] = [blocked(_log(p), IMPOSSIBLE) for p in (lengths, survival)]
 
-        rows = np.maximum(np.vstack([self.first, self.transition]), MIN_TRANSITION) / tempos
+        rows = np.maximum(np.vstack([self.first, self.transition]), self.least_transition) / tempos
         rows = rows.repeat(tempos, axis=1)
         log_first = aligned((blocks, WIDTH))
         log_first[:] = blocked(np.log(rows[0] * survival[:, 0] / survival.sum(axis=1)), IMPOSSIBLE)

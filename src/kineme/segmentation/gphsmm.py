@@ -16,8 +16,10 @@ from kineme.inference.segments import Segments, Stretches
 from kineme.inference.smoothing import class_probabilities
 from kineme.inference.timescale import time_scales
 from kineme.inputs import as_recordings, in_kind
+from kineme.persistence.container import Document
 from kineme.progress import Progress
 from kineme.recording import Recording
+from kineme.segmentation import saving
 from kineme.segmentation.checks import require_classes, require_frames
 from kineme.segmentation.result import Labels, Segmentation
 
@@ -52,7 +54,7 @@ class GPHSMM(Estimator):
     noise_, kernel_, transitions_ : as learned or given
     """
 
-    _saved = ("units_", "channels_")
+    _fitted_attribute = "units_"
 
     def __init__(
         self,
@@ -117,6 +119,13 @@ class GPHSMM(Estimator):
         self.channels_ = channels
         self.labels_ = in_kind(data, [s.units for s in _results(recordings, spans, whole, best)])
         return self
+
+    def _model_section(self) -> Document:
+        return {"channels": self.channels_, "units": saving.units_section(self.units_)}
+
+    def _restore(self, section: Document) -> None:
+        self.channels_ = section["channels"]
+        self.units_ = saving.units_from(section["units"])
 
     def _check_settings(self) -> None:
         for name in ("min_length", "max_length", "n_classes", "n_sweeps"):

@@ -17,7 +17,9 @@ from kineme.estimator import threads
 from kineme.features.resampling import bins, resample
 from kineme.inference.model import Tally
 from kineme.inputs import as_recordings, in_kind, in_kind_of, is_collection
+from kineme.persistence.container import Document
 from kineme.recording import Recording
+from kineme.segmentation import saving
 from kineme.segmentation.curated import Curated
 from kineme.segmentation.examples import examples_of
 from kineme.segmentation.intake import Intake, measure
@@ -59,7 +61,7 @@ class HVGH(Curated):
     labels_ : `predict` of the training data (not saved)
     """
 
-    _saved = ("levels_", "kinematics_", "projection_", "fps_", "history_", "curations_")
+    _fitted_attribute = "levels_"
 
     def __init__(
         self,
@@ -155,6 +157,26 @@ class HVGH(Curated):
                 raise KinemeError(f"n_{level} is {count}, above max_{level}, which is {cap}")
         require_choice("encoder", self.encoder, ("vae", "pca", "ica"))
         require_choice("covariance", (self.settings or Settings()).covariance, ("diagonal", "full"))
+
+    def _model_section(self) -> Document:
+        return {
+            **saving.segmenter_section(self.intake_, self.levels_, self.fps_),
+            "history": self.history_,
+            "curation": saving.curation_section(self.curations_),
+        }
+
+    def _restore(self, section: Document) -> None:
+        intake, self.levels_, self.fps_ = saving.segmenter_from(section)
+        self.kinematics_, self.projection_ = intake.kinematics, intake.projection
+        self.history_ = list(section["history"])
+        self.curations_ = saving.curations_from(section["curation"])
+
+    @classmethod
+    def _from_document(cls, document: Document) -> Self:
+        model = super()._from_document(document)
+        if (settings := document["parameters"].get("settings")) is not None:
+            model.settings = saving.settings_from(settings)
+        return model
 
     @property
     def intake_(self) -> Intake:

@@ -16,8 +16,6 @@ from kineme.segmentation.settings import Settings
 
 SAMPLE_VALUES = 2**23
 FEWEST_SAMPLED = 2048
-CONTEXT = 3
-"""Frames on either side of a block: a rate needs one, and telling a glitch from a movement two."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +40,11 @@ class Intake:
 
     def per_frame(self, recording: Recording, size: float) -> np.ndarray:
         """(T, N)."""
+        # On either side of a block, a rate needs one frame and telling a glitch needs the rest.
+        context = self.projection.shortest_movement
 
         def block(rows: slice) -> np.ndarray:
-            part = recording.part(first := max(rows.start - CONTEXT, 0), rows.stop + CONTEXT)
+            part = recording.part(first := max(rows.start - context, 0), rows.stop + context)
             features = self.kinematics.features(self.kinematics.frames(part), recording.fps, size)
             return self.projection.encode(features)[rows.start - first : rows.stop - first]
 

@@ -23,6 +23,8 @@ class Levels:
     activities: Activities
     activity_fps: float
     usual_novelty: float = math.nan  # what nearly every training unit stayed below
+    reach_factor: float = 3.0  # `reach` in typical units or in memories, whichever are longer
+    switch_slack: float = 0.5  # how far a switch of activity may move, in shortest units
 
     @property
     def shortest_unit(self) -> float:
@@ -37,7 +39,8 @@ class Levels:
     @property
     def reach(self) -> float:
         """In seconds, about how far the frames that bear on a label lie from it."""
-        return 3 * max(self.typical_unit, self.activities.memory / self.activity_fps)
+        memory = self.activities.memory / self.activity_fps
+        return self.reach_factor * max(self.typical_unit, memory)
 
     def stretches(self, components: np.ndarray, fps: float) -> list[tuple[slice, Labels]]:
         spans = stretches(components, self.shortest_unit * fps)
@@ -54,7 +57,8 @@ class Levels:
         path, *rest = self.activities.label(complete_latents(self.encoder, components, stride))
         frames = bins(size, stride, len(path))
         confidence, strangeness = (x[frames] for x in rest)
-        activities, starts = _nested(path[frames], starts, self.shortest_unit * fps / 2)
+        slack = self.shortest_unit * fps * self.switch_slack
+        activities, starts = _nested(path[frames], starts, slack)
         lengths = np.diff(starts, append=size)
         novelty = (np.add.reduceat(strangeness, starts) / lengths).repeat(lengths)
         tempos = np.take(self.units.tempos, segments.tempo[index])
