@@ -10,30 +10,35 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
-from suites import REFERENCE, SUITES, jobs
+from suites import REFERENCE, SUITES, error, jobs
 
-from kineme import HVGH, Settings, metrics, synthetic
+from kineme import HVGH, metrics, synthetic
 
 PEERS = ("time2state", "e2usd", "hdp_hsmm", "autoplait", "clap", "hmmlearn", "ruptures")
-VARIANTS = {"kineme": Settings(), "kineme, no mutual learning": Settings(max_rounds=1)}
 
 
-def run_kineme(settings, suite, seed):
+def run_kineme(suite, seed):
     rows, seconds = [], 0
     for job in jobs(suite):
         start = time.process_time()
-        found = HVGH(job.fps, settings=settings, random_state=seed).fit(job.frames).segmentations_
+        model = HVGH(random_state=seed).fit(job.recordings())
         seconds += time.process_time() - start
         units, activities, confidence = (
-            np.concatenate([getattr(x, name) for x in found])
+            np.concatenate([getattr(x, name) for x in model.segmentations_])
             for name in ("units", "activities", "confidence")
         )
-        right = metrics.matched(job.truth, activities)
+        known = job.truth != ""
+        right = metrics.matched(job.truth[known], activities[known])
         rows.append(
             {
                 **scored(job, activities),
-                "unit purity": metrics.purity(job.truth, units),
-                "confidence AUROC": roc_auc_score(right, confidence) if not right.all() else np.nan,
+                "error of those set aside": error(job.truth, activities, job.set_aside(suite)),
+                "error of the others": error(job.truth, activities, ~job.set_aside(suite)),
+                "classes": model.n_activities_,
+                "unit purity": metrics.purity(job.truth[known], units[known]),
+                "confidence AUROC": np.nan
+                if right.all()
+                else roc_auc_score(right, confidence[known]),
             }
         )
     return {**pd.DataFrame(rows).mean(), "seconds": seconds}
@@ -57,9 +62,10 @@ def run_peer(python, name, suite, seed, limit):
 
 
 def scored(job, found):
+    known = job.truth != ""
     return {
-        "error": metrics.hamming_error(job.truth, found),
-        "ARI": metrics.adjusted_rand_index(job.truth, found),
+        "error": error(job.truth, found),
+        "ARI": metrics.adjusted_rand_index(job.truth[known], found[known]),
     }
 
 
@@ -72,8 +78,7 @@ def main():
     options = parser.parse_args()
     HVGH(random_state=0).fit(synthetic.skeleton().recordings)
     rows = [
-        {"method": name, "suite": suite, **run_kineme(settings, suite, seed)}
-        for name, settings in VARIANTS.items()
+        {"method": "kineme", "suite": suite, **run_kineme(suite, seed)}
         for suite in SUITES
         for seed in range(3)
     ]

@@ -6,16 +6,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
-from suites import SUITES, files, job, jobs
+from suites import SUITES, files, job, jobs, joined
 
 import kineme
 from kineme import GPHSMM, HVGH, Settings, metrics, summaries
 
 EXERCISES = SUITES[:2]
-
-
-def joined(found, level="activity"):
-    return np.concatenate([x.classes(level) for x in found])
 
 
 def tempo():
@@ -29,7 +25,7 @@ def tempo():
             error = metrics.hamming_error(np.concatenate(units), np.concatenate(model.labels_))
             rows.append((model.n_units_, round(error, 3)))
         print(f"{count} units at any tempo: classes and errors {rows}")
-    for suite in SUITES:
+    for suite in SUITES[:6]:
         kept = []
         for each in jobs(suite)[:3]:
             model = HVGH(each.fps, random_state=0).fit(each.frames)
@@ -45,7 +41,7 @@ def tempo():
 
 
 def covariance():
-    for suite in SUITES:
+    for suite in SUITES[:6]:
         each, row = jobs(suite)[0], {}
         model = HVGH(each.fps, random_state=0).fit(each.frames)
         stride = max(round(each.fps / model.levels_.unit_fps), 1)

@@ -1,42 +1,31 @@
+"""The second level's parts, each beside a slow twin or on data whose answer is known."""
+
 import itertools
 
 import naive
 import numpy as np
 import pytest
+import scipy.linalg
 
-from kineme.activities.bouts import best_path, change_points
-from kineme.activities.cost import Cost
-from kineme.activities.merging import Prices, merge
-
-COST = Cost(size=2, ridge=0.1, word_weight=3.0)
-
-
-def frames(rng, size, centre=0.0):
-    return centre + rng.normal(size=(size, 2)), rng.dirichlet(np.ones(4), size)
-
-
-def test_cost_is_a_log_determinant_and_an_entropy(rng):
-    motion, words = frames(rng, 50)
-    statistics, shares = COST.statistics(motion, words)[None], words.mean(axis=0)
-    covariance = np.cov(motion.T, bias=True) / 0.1 + np.eye(2)
-    expected = 50 * (np.log(np.linalg.det(covariance)) - 3 * shares @ np.log(shares))
-    assert COST(statistics)[0] == pytest.approx(expected)
-    assert COST.per_frame(statistics, motion, words)[0].sum() == pytest.approx(expected, rel=0.01)
+from kineme.activities import description, grouping, linkage
+from kineme.activities.bouts import Bouts
+from kineme.activities.matching import dissimilarities
+from kineme.activities.paths import best_path, change_points
 
 
 @pytest.mark.parametrize("shortest", [1, 2, 3])
 @pytest.mark.parametrize("seed", range(4))
 def test_change_points_are_the_cheapest_partition(seed, shortest):
     rng = np.random.default_rng(seed)
-    blocks = np.array([COST.statistics(*frames(rng, 5, rng.choice([0, 3]))) for _ in range(9)])
-    allowed = [runs for runs in naive.partitions(9) if min(b - a for a, b in runs) >= shortest]
-    best = min(
-        allowed,
-        key=lambda runs: (COST(np.array([blocks[a:b].sum(axis=0) for a, b in runs])) + 8).sum(),
-    )
-    assert list(np.bincount(change_points(blocks, COST, 8, shortest, 9))) == [
-        b - a for a, b in best
+    values = rng.normal(size=(10, 2)) + rng.choice([0, 3], (10, 1))
+    allowed = [
+        runs for runs in naive.partitions(10) if all(shortest <= b - a <= 6 for a, b in runs)
     ]
+
+    def cost(runs):
+        return sum(2 + (b - a) * values[a:b].var(axis=0).sum() for a, b in runs)
+
+    assert list(change_points(values, 2, shortest, 6)) == [a for a, _ in min(allowed, key=cost)]
 
 
 @pytest.mark.parametrize("shortest", [1, 2, 3])
@@ -52,14 +41,113 @@ def test_best_path_is_the_cheapest_with_no_short_bout(seed, shortest):
     assert tuple(best_path(costs, 0.5, shortest)) == best
 
 
-@pytest.mark.parametrize(
-    ("fewest", "most", "expected"),
-    [(1, np.inf, [0, 1, 0, 2, 1]), (1, 2, [0, 0, 0, 1, 0]), (5, 5, [0, 1, 2, 3, 4])],
-)
-def test_like_classes_merge_within_the_limits(rng, fewest, most, expected):
-    statistics = np.array(
-        [COST.statistics(*frames(rng, 100, centre)) for centre in (0, 4, 0, 40, 4)]
+def test_coordination_is_a_matrix_logarithm_without_its_trace(rng):
+    movement = rng.normal(size=(40, 3)).cumsum(axis=0).astype(np.float32)
+    filters = description.Filters(40, (1.0,), 0.01, 2, coordination_floor=0.1)
+    time = np.arange(40)
+    pairs = np.hstack([movement[np.minimum(time + 2, 39)], movement[np.maximum(time - 2, 0)]])
+    logarithm = scipy.linalg.logm(pairs.T @ pairs / 40 + 0.1 * np.eye(6))
+    logarithm -= np.trace(logarithm) / 6 * np.eye(6)
+    expected = (logarithm * np.where(np.eye(6), 1, 2**0.5))[np.triu_indices(6)]
+    np.testing.assert_allclose(description._coordination(movement, filters)[0], expected, atol=1e-3)
+
+
+def bouts_of(means, subjects, durations=8.0, follows=False):
+    size, width = means.shape
+    durations = np.zeros(size) + durations
+    return Bouts(
+        means=means,
+        durations=durations,
+        movement=durations,
+        runs=np.ones(size),
+        follows=np.zeros(size, bool) | follows,
+        subjects=np.asarray(subjects),
+        labels=np.full(size, -1),
+        places=np.arange(size),
+        scatter=durations.sum() * np.eye(width) / width,
     )
-    assert (
-        list(merge(statistics, np.zeros((5, 5)), COST, Prices(1, 5, 0), fewest, most)) == expected
-    )
+
+
+def naive_merge_cost(bouts, dissimilarity, first, second):
+    def mean(a, b, within):
+        weights = np.outer(bouts.durations * a, bouts.durations * b)
+        weights = weights * (bouts.subjects[:, None] == bouts.subjects) if within else weights
+        return (weights * dissimilarity).sum() / max(weights.sum(), 1e-12)
+
+    def gap(within):
+        own = mean(first, first, within) + mean(second, second, within)
+        return mean(first, second, within) - own / 2
+
+    def successions(a, b):
+        return (a[:-1] & b[1:] & bouts.follows[1:]).sum()
+
+    ones, others = set(bouts.subjects[first]), set(bouts.subjects[second])
+    share = len(ones & others) / (len(ones | others) + 1)
+    durations = np.array([bouts.durations[x].sum() for x in (first, second)])
+    runs = np.array([x.sum() - successions(x, x) for x in (first, second)])
+    evidence = 1 / (runs / durations).sum()
+    switches = successions(first, second) + successions(second, first)
+    cost = max(gap(False), linkage.SAME_SUBJECT * share * gap(True))
+    cost *= evidence / (evidence + linkage.EVIDENCE)
+    return cost - linkage.SWITCH_SAVING * switches * (1 / durations).sum()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_merge_is_the_cheapest_by_the_definition(seed):
+    rng = np.random.default_rng(seed)
+    follows = np.arange(12) % 4 > 0
+    bouts = bouts_of(rng.normal(size=(12, 3)), np.arange(12) // 4, rng.uniform(1, 9, 12), follows)
+    dissimilarity = dissimilarities(bouts, bouts.covariance)
+    tree = linkage.Linkage(bouts, dissimilarity)
+    for _ in range(11):
+        groups = [tree.groups == x for x in np.unique(tree.groups)]
+        costs = [
+            naive_merge_cost(bouts, dissimilarity, *x) for x in itertools.combinations(groups, 2)
+        ]
+        cost, *pair = tree.cheapest()
+        assert cost == pytest.approx(min(costs), abs=1e-5)
+        tree.merge(*pair)
+
+
+def study(rng, n_subjects, n_activities=5):
+    """People who differ from each other by more than the activities do."""
+    activities, people = rng.normal(size=(n_activities, 16)), rng.normal(size=(n_subjects, 16))
+    truth = np.tile(np.arange(n_activities), 2 * n_subjects)
+    subjects = np.arange(n_subjects).repeat(2 * n_activities)
+    means = activities[truth] + 1.1 * people[subjects] + 0.05 * rng.normal(size=(len(truth), 16))
+    return bouts_of(0.6 * means, subjects), truth
+
+
+def are_same_partition(a, b):
+    return len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))
+
+
+def test_classes_are_activities_although_people_differ_more(rng):
+    bouts, truth = study(rng, 4)
+    assert are_same_partition(grouping.group(bouts, grouping.Limits()), truth)
+    as_one_subject = grouping.group(bouts.tagged(subjects=0), grouping.Limits())
+    assert not are_same_partition(as_one_subject, truth)
+
+
+def test_an_activity_that_only_one_person_does_keeps_its_class(rng):
+    bouts, truth = study(rng, 4, 6)
+    kept = (truth < 5) | (bouts.subjects == 2)
+    assert are_same_partition(grouping.group(bouts[kept], grouping.Limits()), truth[kept])
+
+
+def test_batches_give_the_classes_of_the_whole(rng, monkeypatch):
+    bouts, truth = study(rng, 24)
+    monkeypatch.setattr(grouping, "MOST_BOUTS", 120)
+    assert are_same_partition(grouping.group(bouts, grouping.Limits()), truth)
+
+
+@pytest.mark.parametrize(("limits", "count"), [((1, 3), 3), ((8, 8), 8), ((1, 9), 5)])
+def test_the_count_keeps_to_its_limits(rng, limits, count):
+    assert grouping.group(study(rng, 3)[0], grouping.Limits(*limits)).max() + 1 == count
+
+
+def test_a_copy_of_a_subject_adds_nothing(rng):
+    bouts, _ = study(rng, 1)
+    twice = (bouts + bouts.tagged(subjects=1)).by_subject()
+    assert len(twice) == len(bouts)
+    np.testing.assert_allclose(twice.covariance, bouts.covariance)

@@ -117,7 +117,7 @@ def test_an_activity_left_out_of_training_is_novel(demo):
 def test_labels_keep_apart_what_would_merge_and_name_it(demo):
     stream = kineme.synthetic.unit_stream(3, 12, n_recordings=1).recordings[0]
     truth = np.arange(2 * len(stream)) // 480 % 2
-    frames = np.vstack([stream.frames] * 2) + 0.3 * truth[:, None]
+    frames = np.vstack([stream.frames] * 2) + 0.12 * truth[:, None]
     few = np.where(np.arange(len(truth)) < 960, np.array(["low", "high"])[truth], "")
     model = HVGH(30, random_state=0).fit(frames, labels=few)
     assert list(model.classes().values())[:2] == ["high", "low"]

@@ -105,14 +105,14 @@ def test_the_file_is_readable_json_with_arrays_named_by_their_place(path):
         assert "model/units/curves.npy" in archive.namelist()
     assert (document["format_version"], document["estimator"]) == (3, "HVGH")
     assert document["model"]["units"]["curves"] == {"array": "model/units/curves"}
-    assert document["model"]["activities"]["kind"] == "gaussian_words"
+    assert document["model"]["activities"]["kind"] == "shared_covariance"
 
 
 def test_settings_are_plain_json_and_come_back_equal(path):
     settings = kineme.HVGH.paper().settings
     kineme.load(path).set_params(settings=settings).save(path)
     stored = container.read(path)["parameters"]["settings"]
-    assert (stored["hidden"], stored["activities"]["words"]) == ([40, 20], 48)
+    assert stored["hidden"] == [40, 20]
     assert kineme.load(path).settings == settings
 
 
@@ -139,7 +139,7 @@ def test_a_model_that_could_not_be_opened_is_not_saved(path):
         ("model/units/noise", lambda x: x * np.nan, "noise must not hold NaN"),
         ("model/units/lengths", lambda x: -x, "lengths must hold values from 0"),
         ("model/units/lengths", lambda x: 0 * x, "lengths must sum to"),
-        ("model/activities/shortest_bout", lambda _: -1, "shortest_bout must be a whole number"),
+        ("model/activities/step_frames", lambda _: -1, "step_frames must be a whole number"),
         ("model/activities/kind", lambda _: "other", "kind must be one of .*gaussian_words"),
         ("model/unit_fps", lambda _: 1e9, "near its fps"),
         ("model/curation/unit", lambda _: {"shown_as": [], "names": []}, "has 0 for units"),

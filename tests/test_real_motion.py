@@ -23,3 +23,18 @@ def test_units_follow_the_gait_cycle(data):
     lengths = found.ends - found.starts
     steps = np.median(lengths.repeat(lengths)) / (2**16 / spectrum.argmax() / 2)
     assert steps == pytest.approx(1, rel=0.15) or steps == pytest.approx(2, rel=0.15)
+
+
+@pytest.mark.parametrize("name", ["137_08", "137_16", "137_29"])
+def test_one_walk_is_one_activity(data, name):
+    model = kineme.HVGH(encoder="pca", random_state=0).fit(
+        kineme.read(data / "cmu" / f"{name}.amc")
+    )
+    assert model.n_activities_ == 1
+
+
+def test_shoulder_exercises_are_the_same_classes_for_five_people(data):
+    people = [np.load(x) for x in sorted((data / "segmentation" / "watch-6ch").glob("*.npz"))]
+    model = kineme.HVGH(50, encoder="pca", random_state=0).fit([x["frames"] for x in people])
+    found = np.concatenate([x.activities for x in model.segmentations_])
+    assert hamming_error(np.concatenate([x["labels"] for x in people]), found) < 0.22

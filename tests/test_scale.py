@@ -83,7 +83,7 @@ def test_a_stopped_fit_resumes_to_the_same_result(fitted, long, tmp_path, monkey
     model, folder = HVGH(**fitted.get_params()), tmp_path / "saved"
     with pytest.raises(KeyboardInterrupt):
         model.fit(long.recordings, checkpoints=folder)
-    assert len(list(folder.iterdir())) == 3 + 2
+    assert len(list(folder.iterdir())) == 3 + 3 + 2
     model.fit(long.recordings, checkpoints=folder)
     assert tables(model.segmentations_).equals(tables(fitted.segmentations_))
     assert (len(calls), folder.exists()) == (5 + 2, False)

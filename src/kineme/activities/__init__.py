@@ -1,1 +1,1 @@
-"""The second level: activities as lasting distributions over pose, motion and snippets."""
+"""The second level: bouts, matched across subjects and grouped into activities."""

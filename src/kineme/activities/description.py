@@ -1,79 +1,197 @@
-"""What the activity model sees of each frame: a pose with its motion, and a snippet's codeword."""
+"""What the activity model sees: the posture, energy and coordination of each short step of time."""
 
-import warnings
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import softmax
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
+from scipy.ndimage import gaussian_filter1d
+from sklearn.utils.extmath import randomized_svd
 
-from kineme.activities.constants import Constants
+from kineme.features.movement import rest_threshold
+
+STEPS_PER_MEMORY = 6
+BANDS = 0.025, 0.07, 0.2, 0.6
+"""In memories, the widths of the Gaussian filters whose differences are the frequency bands."""
+WINDOW = 0.15
+"""In memories, the width of the Gaussian window that describes a step."""
+DELAY = 0.05
+"""In memories. Coordination sets the frames this long before and after a frame side by side."""
+ENERGY_FLOOR = 0.003
+COORDINATION_FLOOR = 0.01
+"""Both are shares of the usual movement. They keep the logarithms from magnifying sensor noise."""
+SHARES = 0.25, 0.25, 0.5
+"""Of the description's variance: posture, energy and coordination."""
+SYNERGIES = 8
+LOUDEST_FEATURES = 256
+DIMENSIONS = 48
+SAMPLE_STEPS = 3000
+
+
+class Description(NamedTuple):
+    """One row for each step: its (F,) values, and the share of it that is not rest."""
+
+    values: np.ndarray
+    moving: np.ndarray
 
 
 @dataclass(frozen=True)
-class Motion:
-    """Latent pose, velocity and log speed, on scales that were fixed in training."""
+class Filters:
+    """The time scales of a description, in frames, and the floors of its logarithms."""
 
-    scale: np.ndarray  # (2 L,) for pose and velocity
-    speed_weight: float
+    step: int
+    bands: tuple[float, ...]
+    window: float
+    delay: int
+    energy_floor: float = 1.0
+    coordination_floor: float = 1.0
 
-    @classmethod
-    def fit(cls, latents: list[np.ndarray], constants: Constants, carried: bool) -> Self:
-        pose, velocity = np.concatenate(latents), np.concatenate([_velocity(z) for z in latents])
-        spread = np.sqrt([pose.var(axis=0).sum(), np.square(velocity).sum(axis=1).mean()])
-        weights = np.array([constants.carried_pose if carried else 1, 1])
-        # Latents have a variance near 1, so less than this is the rounding error of a still sensor.
-        scale = np.repeat(weights / np.maximum(spread, 1e-3), pose.shape[1])
-        return cls(scale, constants.speed_weight)
+    def smoothed(self, components: np.ndarray) -> list[np.ndarray]:
+        """The components, then ever slower copies of them."""
+        frames = components.astype(np.float32)
+        return [frames, *(gaussian_filter1d(frames, width, axis=0) for width in self.bands)]
 
-    def __call__(self, latent: np.ndarray) -> np.ndarray:
-        """(T, L) to (T, 2 L + 1)."""
-        both = np.hstack([latent, _velocity(latent)]) * self.scale
-        energy = np.square(both[:, latent.shape[1] :]).sum(axis=1)
-        # The logarithm tells slow movement from rest, which are alike beside any fast movement.
-        return np.column_stack([both, self.speed_weight * np.log(energy + 0.03)])
+    def in_steps(self, values: np.ndarray) -> np.ndarray:
+        """(T, N) as (steps, step, N). The last step is filled with the last frame."""
+        padded = np.pad(values, ((0, -len(values) % self.step), (0, 0)), mode="edge")
+        return padded.reshape(-1, self.step, values.shape[1])
+
+    def windowed(self, per_step: np.ndarray) -> np.ndarray:
+        return gaussian_filter1d(per_step, self.window / self.step, axis=0)
+
+    def mean_square(self, values: np.ndarray) -> np.ndarray:
+        """(steps, N) over each step's window."""
+        steps = self.in_steps(values)
+        return self.windowed(np.einsum("stn,stn->sn", steps, steps) / self.step)
+
+    def movement_energy(self, smoothed: list[np.ndarray]) -> np.ndarray:
+        """(steps,) in all the bands but the fastest, where a still sensor has its noise."""
+        return self.mean_square(smoothed[1] - smoothed[-1]).sum(axis=1)
 
 
 @dataclass(frozen=True)
-class Codebook:
-    """Typical snippets: a frame's motion, with that of a frame shortly before and after."""
+class Describer:
+    """Describes principal components at one frame rate.
 
-    words: np.ndarray  # (W, 3 F)
-    reach: int
-    softness: float
+    Attributes
+    ----------
+    memory : the data's time scale, in frames
+    readout : (N, D) from components to the features whose energy is measured
+    synergies : (N, K) the leading directions of movement, whose coordination is measured
+    rest_energy : steps with less movement than this are at rest
+    centre, axes : (M,) and (M, F), from the measurements to the description
+    """
+
+    memory: float
+    filters: Filters
+    readout: np.ndarray
+    synergies: np.ndarray
+    rest_energy: float
+    centre: np.ndarray
+    axes: np.ndarray
 
     @classmethod
-    def fit(
-        cls, motion: np.ndarray, reach: int, constants: Constants, rng: np.random.Generator
-    ) -> Self:
-        """Greedy k-means++ seeding and a few steps of Lloyd's algorithm."""
-        snippets = _snippets(motion, reach)
-        snippets = snippets[rng.permutation(len(snippets))[: 100 * constants.words]]
-        count = min(constants.words, max(len(snippets) // 4, 1))
-        words = KMeans(count, n_init=1, max_iter=10, random_state=rng.integers(2**31))
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            words.fit(snippets)  # a still sensor has fewer distinct snippets than words
-        softness = constants.softness * words.inertia_ / len(snippets)
-        return cls(words.cluster_centers_, reach, max(softness, 1e-9))
+    def fit(cls, series: Sequence[np.ndarray], memory: float, readout: np.ndarray) -> Self:
+        """Take every scale from the frames that move, so that no amount of rest changes it.
 
-    def __call__(self, motion: np.ndarray) -> np.ndarray:
-        """(T, W) each frame's share in each word."""
-        nearness = 2 * _snippets(motion, self.reach) @ self.words.T - np.square(self.words).sum(
-            axis=1
+        Parameters
+        ----------
+        series : (T, N) principal components, with nothing missing
+        memory : the data's time scale, in frames
+        readout : (N, D) from the components back to the features
+        """
+        filters = Filters(
+            step=max(round(memory / STEPS_PER_MEMORY), 1),
+            bands=tuple(width * memory for width in BANDS),
+            window=WINDOW * memory,
+            delay=max(round(DELAY * memory), 1),
         )
-        return softmax(nearness / self.softness, axis=1)
+        smoothed = [filters.smoothed(x) for x in series]
+        energy = np.concatenate([filters.movement_energy(x) for x in smoothed])
+        rest_energy = rest_threshold(energy)
+        moving = energy >= rest_energy
+        movement = np.concatenate([filters.in_steps(x[0] - x[-1]) for x in smoothed])[moving]
+        movement = movement.reshape(-1, movement.shape[2]).astype(float)
+        covariance = movement.T @ movement / len(movement) + 1e-9 * np.eye(movement.shape[1])
+        readout, synergies = _loudest(readout, covariance), _synergies(covariance)
+        filters = replace(
+            filters,
+            energy_floor=ENERGY_FLOOR * float(np.trace(covariance)) / readout.shape[1],
+            coordination_floor=COORDINATION_FLOOR
+            * float(np.trace(covariance))
+            / synergies.shape[1],
+        )
+        measured = [_measure(x, filters, readout, synergies) for x in smoothed]
+        parts = [np.concatenate(part) for part in zip(*measured, strict=True)]
+        return cls(memory, filters, readout, synergies, rest_energy, *_principal(parts, moving))
+
+    @property
+    def steps_per_memory(self) -> float:
+        return self.memory / self.filters.step
+
+    def __call__(self, components: np.ndarray) -> Description:
+        """Describe (T, N) components that have nothing missing."""
+        smoothed = self.filters.smoothed(components)
+        measured = np.hstack(_measure(smoothed, self.filters, self.readout, self.synergies))
+        moving = self.filters.movement_energy(smoothed) >= self.rest_energy
+        return Description(((measured - self.centre) @ self.axes).astype(float), moving)
 
 
-def _velocity(latent: np.ndarray) -> np.ndarray:
-    """Central differences, no faster than the slower side, so that a jump is not a movement."""
-    step = np.diff(latent, axis=0, prepend=latent[:1], append=latent[-1:])
-    size = np.linalg.norm(step, axis=1, keepdims=True)
-    share = np.minimum(size[1:], size[:-1]) / (size[1:] + size[:-1] + 1e-12)
-    return (step[1:] + step[:-1]) * share
+def _loudest(readout: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """The columns of the features that move most."""
+    energy = (readout * (covariance @ readout)).sum(axis=0)
+    count = np.clip(np.count_nonzero(energy), 1, LOUDEST_FEATURES)
+    return readout[:, np.argsort(-energy, kind="stable")[:count]].astype(np.float32)
 
 
-def _snippets(motion: np.ndarray, reach: int) -> np.ndarray:
-    frames = np.arange(len(motion))[:, None] + [-reach, 0, reach]
-    return motion[np.clip(frames, 0, len(motion) - 1)].reshape(len(motion), -1)
+def _synergies(covariance: np.ndarray) -> np.ndarray:
+    """The leading principal axes, half whitened, with their total variance kept."""
+    variances, axes = np.linalg.eigh(covariance)
+    variances, axes = variances[::-1][:SYNERGIES], axes[:, ::-1][:, :SYNERGIES]
+    gain = np.sqrt(variances.sum() / np.sqrt(variances).sum())
+    return (axes * gain / variances**0.25).astype(np.float32)
+
+
+def _measure(
+    smoothed: list[np.ndarray], filters: Filters, readout: np.ndarray, synergies: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each step's posture, energy and coordination."""
+    posture = filters.windowed(filters.in_steps(smoothed[0]).mean(axis=1))
+    bands = (faster - slower for faster, slower in pairwise(smoothed))
+    energy = np.hstack([filters.mean_square(band @ readout) for band in bands])
+    movement = (smoothed[0] - smoothed[-1]) @ synergies
+    return posture, np.log(energy + filters.energy_floor), _coordination(movement, filters)
+
+
+def _coordination(movement: np.ndarray, filters: Filters) -> np.ndarray:
+    """The matrix logarithm of the covariance of earlier and later movement, less its overall size.
+
+    It says which parts move together and which leads, however large the movement is.
+    """
+    padded = np.pad(movement, ((filters.delay, filters.delay), (0, 0)), mode="edge")
+    pairs = filters.in_steps(np.hstack([padded[2 * filters.delay :], padded[: len(movement)]]))
+    covariance = filters.windowed(pairs.swapaxes(1, 2) @ pairs / filters.step)
+    variances, axes = np.linalg.eigh(covariance)
+    logarithms = np.log(np.maximum(variances, 0) + filters.coordination_floor)
+    logarithms -= logarithms.mean(axis=1, keepdims=True)
+    matrices = (axes * logarithms[:, None]) @ axes.swapaxes(1, 2)
+    rows, columns = np.triu_indices(pairs.shape[2])
+    return matrices[:, rows, columns] * np.where(rows == columns, 1, 2**0.5).astype(np.float32)
+
+
+def _principal(parts: list[np.ndarray], moving: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and the leading axes of the measurements, with each part at its share."""
+    centre = np.concatenate([part[moving].mean(axis=0) for part in parts])
+    variances = np.array([part[moving].var(axis=0).sum() for part in parts])
+    scale = np.sqrt(SHARES / (variances + 1e-6)).repeat([part.shape[1] for part in parts])
+    if len(centre) <= DIMENSIONS:
+        return centre, np.diag(scale).astype(np.float32)
+    # Some rest comes along, so that the axes can tell one still posture from another.
+    steps = [np.flatnonzero(moving), np.flatnonzero(~moving)]
+    steps[0] = steps[0][:: len(steps[0]) // SAMPLE_STEPS + 1]
+    steps[1] = steps[1][:: 16 * len(steps[1]) // len(steps[0]) + 1]
+    sample = (np.hstack([part[np.concatenate(steps)] for part in parts]) - centre) * scale
+    count = min(DIMENSIONS, len(sample))
+    _, _, axes = randomized_svd(sample.astype(np.float32), count, n_iter=2, random_state=0)
+    return centre, (scale[:, None] * axes.T).astype(np.float32)

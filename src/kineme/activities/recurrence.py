@@ -3,22 +3,33 @@
 import numpy as np
 from scipy.ndimage import minimum_filter1d
 
+from kineme.activities.matching import squared_distances
 from kineme.activities.model import Activities
 
-SHORT = 32
-"""In memories. Less data than this understates its own memory."""
-LEAST_RECURRENCE = 1 / 3
+SHORT = 64
+"""In memories. In more data than this, classes that are only phases take turns and are merged."""
 
 
-def are_phases(activities: Activities, latents: list[np.ndarray]) -> bool:
-    """Whether short data seldom returns to a moment, a memory or more away, in the same class."""
-    time = np.arange(sum(map(len, latents)))
-    if len(time) > SHORT * activities.memory:
+def are_phases(activities: Activities, series: list[np.ndarray]) -> bool:
+    """Whether short data, when it comes back to a moment, is mostly in another class by then.
+
+    Each moment is paired with its closest return, at least a memory away. The classes are phases
+    if the pairs share a class less than half-way from chance to always.
+
+    Parameters
+    ----------
+    series : (T, N) components at the activities' frame rate, with nothing missing
+    """
+    frames, memory = np.concatenate(series), activities.memory
+    if len(frames) > SHORT * memory or len(activities) == 1:
         return False
-    motion = np.concatenate([activities.motion(z) for z in latents])
-    labels = np.concatenate([activities.label(z)[0] for z in latents])
-    probes = time[:: len(time) // 256 + 1]
-    distance = np.square(motion).sum(axis=1) - 2 * motion[probes] @ motion.T
-    distance[distance > minimum_filter1d(distance, 3)] = np.inf  # drifting away is no return
-    distance[np.abs(probes[:, None] - time) < activities.memory] = np.inf
-    return bool(np.mean(labels[distance.argmin(axis=1)] == labels[probes]) < LEAST_RECURRENCE)
+    labels = np.concatenate([activities.label(x)[0] for x in series])
+    time = np.arange(len(frames))
+    reach = max(round(memory / 5), 1)
+    snippets = np.hstack([frames[np.clip(time + x, 0, time[-1])] for x in (-reach, 0, reach)])
+    distances = squared_distances(snippets, snippets)
+    distances[distances > minimum_filter1d(distances, 3)] = np.inf  # drifting away is no return
+    distances[np.abs(time[:, None] - time) < memory] = np.inf
+    shared = np.mean(labels[distances.argmin(axis=1)] == labels)
+    chance = np.square(np.bincount(labels) / len(labels)).sum()
+    return bool(shared < (1 + chance) / 2)

@@ -100,6 +100,9 @@ def segment(
     labels: Annotated[
         Paths, Option(help="Labelled stretches that the activities must follow.")
     ] = None,
+    subjects: Annotated[
+        Path | None, Option(help="A table with the columns recording and subject.")
+    ] = None,
     truth: Annotated[Paths, Option(help="Labels only to be shown in the report.")] = None,
     tier: options.Tier = None,
     export: Annotated[
@@ -122,11 +125,13 @@ def segment(
         "activity_seconds": activity_seconds,
     }
     with _plain_messages(), options.connected(scheduler) as client:
-        if model and (labels or any(value is not None for value in wishes.values())):
-            raise KinemeError("--model fits nothing, so it takes no --labels, counts or durations")
+        if model and (labels or subjects or any(value is not None for value in wishes.values())):
+            raise KinemeError(
+                "--model fits nothing, so it takes no --labels, --subjects, counts or durations"
+            )
         recordings = Reading(fps, channels, min_confidence, together, image)(files, client)
         settings = {**wishes, "fps": fps, "random_state": seed}
-        given = segmenting.LabelFiles(labels or [], truth or [], tier)
+        given = segmenting.LabelFiles(labels or [], truth or [], tier, subjects)
         segmenting.segment(recordings, out, model, settings, given, export or [], overwrite)
 
 

@@ -11,11 +11,14 @@ from kineme.cli import exports
 from kineme.cli.output import Output, file_digest, fingerprint
 from kineme.cluster import corpus_of
 from kineme.corpus import Corpus
+from kineme.errors import KinemeError
 from kineme.estimator import threads
+from kineme.features.channels import sentences
+from kineme.io.annotations.plain import read_groups
 from kineme.io.labels import read_labels
 from kineme.io.models import load
 from kineme.io.tidy import write_table
-from kineme.recording import Recording
+from kineme.recording import Recording, listing
 from kineme.report.segments import segments_page
 from kineme.segmentation.hvgh import HVGH
 from kineme.segmentation.result import Segmentation, segment_table
@@ -35,6 +38,7 @@ class LabelFiles:
     to_fit: list[Path]
     to_show: list[Path]
     tier: str | None
+    subjects: Path | None
 
 
 def segment(
@@ -53,24 +57,35 @@ def segment(
         read_labels(paths, recordings, files.tier) if paths else None
         for paths in (files.to_fit, files.to_show)
     )
+    subjects = _subjects(files.subjects, recordings) if files.subjects else None
     with threads(-1) as pool:
         corpus = corpus_of(recordings, pool, False)
         given = checkpoints.digest([(x.codes, list(x.categories)) for x in labels or ()])
-        run = fingerprint(corpus.digest, file_digest(saved) if saved else settings, given)
+        run = fingerprint(corpus.digest, file_digest(saved) if saved else settings, given, subjects)
         with (output := Output(out, FILES, run, overwrite)).writing() as scratch:
             model.set_params(n_jobs=-1, verbose=True)
             if saved:
                 found = model.segment(recordings, checkpoints=output.checkpoints)
             else:
                 found = model.fit(
-                    recordings, labels=labels, checkpoints=output.checkpoints
+                    recordings, labels=labels, subjects=subjects, checkpoints=output.checkpoints
                 ).segmentations_
             _write(model, corpus, found, truth or labels, scratch)
             exports.write_segments(kinds, model, found, scratch)
+    for sentence in sentences(model.channel_remarks_):
+        print(sentence)
     print(f"Found {sum(len(each.starts) for each in found)} units in {len(found)} recording(s).")
     units, activities = len(model.classes("unit")), len(model.classes("activity"))
     print(f"The model has {units} class(es) of unit and {activities} of activity.")
     print(f"Open {out / 'report.html'} to see them.")
+
+
+def _subjects(path: Path, recordings: list[Recording]) -> list[tuple[str, str]]:
+    """A recording that the table leaves out is a subject of its own."""
+    listed, names = read_groups(path, "subject"), [r.name for r in recordings]
+    if not listed.keys() & set(names):
+        raise KinemeError(f"{path}: names none of the recordings, which are {listing(names)}")
+    return [("subject", listed[x]) if x in listed else ("recording", x) for x in names]
 
 
 def demo(out: Path, overwrite: bool) -> None:

@@ -14,6 +14,7 @@ from kineme.dynamics.head import Head, moments
 from kineme.dynamics.interface import WARM_UP, Lesson, Part
 from kineme.dynamics.kernel_features import KernelFeatures
 from kineme.dynamics.memory import Remembering
+from kineme.features import glitches
 from kineme.features.projection import Projection
 
 INPUTS, OUTPUTS = 32, 64
@@ -106,7 +107,8 @@ class _Design:
 def _components(lesson: Lesson) -> tuple[np.ndarray, np.ndarray]:
     """Maps to the leading components followed by a random sketch of the others, and back."""
     targets = [part.targets for part in lesson.train]
-    projection = Projection.fit(targets, True, OUTPUTS)
+    limits = glitches.usual_limits(np.concatenate(targets))
+    projection = Projection.fit([glitches.masked(x, limits) for x in targets], True, OUTPUTS)
     axes, weight = projection.axes, projection.weight[:, None]
     width = SKETCH if axes.shape[1] == OUTPUTS else 0
     sketch = lesson.rng.normal(size=(len(axes), width)) / np.sqrt(SKETCH)

@@ -6,50 +6,62 @@ from typing import Self
 
 import numpy as np
 import scipy.linalg
-from scipy.ndimage import binary_opening
 from sklearn.utils.extmath import randomized_svd
 
+from kineme.features import glitches
 from kineme.features.summaries import column_means
 
-GLITCH_RANGES = 20
 LEAST_WEIGHT = 0.3
 SENSOR_GAP = 10
 """Channels belong to different sensors if no spread falls in a gap of this ratio between them."""
 SAMPLE_VALUES = 4_000_000
 DENSE_CHANNELS = 1000
-SHORTEST_MOVEMENT = 3
 
 
 @dataclass(frozen=True)
 class Projection:
     """Maps features to principal components whose variances sum to at most 1."""
 
-    limits: np.ndarray  # (2, F) a lone value outside these is a glitch
+    limits: np.ndarray  # (2, F) a value outside these is a glitch
     mean: np.ndarray  # (F,)
     weight: np.ndarray  # (F,) zero for a feature that never changed
     axes: np.ndarray  # (F, N) orthonormal
     variance: np.ndarray  # (N,)
     gain: float = 1.0  # multiplies the components
-    shortest_movement: int = SHORTEST_MOVEMENT  # fewer frames outside the limits are a glitch
+    shortest_movement: int | None = None  # so many frames outside the limits are no glitch
     imputation_steps: int = 10
     least_residual: float = 1e-3  # the variance that imputation assumes outside the components
 
     @classmethod
-    def fit(cls, features: Sequence[np.ndarray], mixed_units: bool, most: int | None) -> Self:
-        """With `mixed_units`, each feature may be in a unit of its own."""
+    def fit(
+        cls,
+        features: Sequence[np.ndarray],
+        mixed_units: bool,
+        most: int | None,
+        relevance: np.ndarray | float = 1.0,
+    ) -> Self:
+        """Learn the weights and the axes. It has no limits, so it masks nothing.
+
+        Parameters
+        ----------
+        features : (T, F) arrays, free of glitches
+        mixed_units : whether each feature may be in a unit of its own
+        most : components; None keeps all
+        relevance : (F,) from 0 to 1, multiplies each feature's weight
+        """
         step = -(-sum(x.size for x in features) // SAMPLE_VALUES)
-        limits = _limits(np.concatenate([x[::step] for x in features], dtype=float))
-        features = [_without_glitches(x, limits, SHORTEST_MOVEMENT) for x in features]
         sample = np.concatenate([x[::step] for x in features], dtype=float)
         change = np.concatenate([x[1::step] - x[:-1:step] for x in features], dtype=float)
         mean = column_means(sample)
         sample -= mean
         spread = np.sqrt(column_means(sample**2))
+        spread *= np.greater(relevance, 0)
         spread[spread <= np.maximum(1e-12 * np.abs(mean), 1e-10 * spread.max())] = 0
-        weight = _weights(spread, column_means(change**2), mixed_units)
+        weight = _weights(spread, column_means(change**2), mixed_units, relevance)
         scaled = np.nan_to_num(sample, copy=False) * weight
         count = min(most or len(mean), int(np.count_nonzero(weight)) or 1, len(scaled))
         variance, axes = _principal_axes(scaled, count)
+        limits = np.array([[-np.inf], [np.inf]]).repeat(len(mean), axis=1)
         return cls(limits, mean, weight, axes, np.maximum(variance, 1e-12))
 
     def standardised(self) -> Self:
@@ -58,7 +70,7 @@ class Projection:
 
     def encode(self, features: np.ndarray) -> np.ndarray:
         """(T, N). Missing values are inferred from the rest of their frame, if any."""
-        features = _without_glitches(features, self.limits, self.shortest_movement)
+        features = glitches.masked(features, self.limits, self.shortest_movement)
         scaled = (features - self.mean) * self.weight
         components = scaled @ self.axes
         if len(rows := np.flatnonzero(np.isnan(components[:, 0]))):
@@ -86,25 +98,9 @@ class Projection:
         return components / self.gain @ self.axes.T * _reciprocal(self.weight) + self.mean
 
 
-def _limits(sample: np.ndarray) -> np.ndarray:
-    """Far outside the middle 98% of each feature."""
-    ordered = np.sort(sample[:: len(sample) // 5000 + 1], axis=0)
-    count = (~np.isnan(ordered)).sum(axis=0)
-    tail = np.minimum(count // 100 + 1, count // 2)
-    low, high = np.take_along_axis(ordered, np.stack([tail, count - 1 - tail]), axis=0)
-    slack = GLITCH_RANGES * (high - low)
-    return np.where(slack > 0, [low - slack, high + slack], [[-np.inf], [np.inf]])
-
-
-def _without_glitches(features: np.ndarray, limits: np.ndarray, shortest: int) -> np.ndarray:
-    """One wild value would set the scale of all the rest. A movement lasts `shortest` frames."""
-    outside = (features < limits[0]) | (features > limits[1])
-    if not outside.any():
-        return features
-    return np.where(outside & ~binary_opening(outside, np.ones((shortest, 1))), np.nan, features)
-
-
-def _weights(spread: np.ndarray, squared_change: np.ndarray, mixed_units: bool) -> np.ndarray:
+def _weights(
+    spread: np.ndarray, squared_change: np.ndarray, mixed_units: bool, relevance: np.ndarray | float
+) -> np.ndarray:
     """Half-way between one scale for all channels and one for each.
 
     One scale would bury a sensor that reports in small units; one each would blow up the jitter of
@@ -119,6 +115,7 @@ def _weights(spread: np.ndarray, squared_change: np.ndarray, mixed_units: bool) 
     tops = ordered[np.append(ordered[1:] > SENSOR_GAP * ordered[:-1], True)]
     lifted = np.maximum(LEAST_WEIGHT, np.sqrt(spread / tops[tops.searchsorted(spread)]))
     target = np.maximum(np.sqrt(spread / spread.max()), lifted * smoothness**2) * (spread > 0)
+    target *= relevance
     return target / np.linalg.norm(target) * _reciprocal(spread)
 
 

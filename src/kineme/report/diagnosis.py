@@ -27,8 +27,8 @@ def doubts(found: Sequence[Segmentation], table: pd.DataFrame) -> Iterator[str]:
         )
     elif np.average(table["confidence"], weights=seconds) < 0.4:
         yield (
-            "Confidence is low: the activities are much alike, or separate searches disagreed on "
-            "them. Another --seed may give other activities, so watch the examples first."
+            "Confidence is low: the activities are much alike. Watch the examples before you rely "
+            "on them, and merge those that are one with `kineme curate`."
         )
     if len(repeats) > 2 and (repeats < 3).mean() > 0.3:
         yield (
@@ -39,8 +39,8 @@ def doubts(found: Sequence[Segmentation], table: pd.DataFrame) -> Iterator[str]:
     if len(found) > 1 and activities > 1 and (spread == 1).mean() > 0.7:
         yield (
             "Most activities occur in only one recording. If the recordings hold the same "
-            "behaviour, the classes follow who was recorded, or how. Label one stretch of each "
-            "activity and fit with --labels, or merge classes with `kineme curate`."
+            "behaviour, the classes follow who was recorded, or how. Say who is who with "
+            "--subjects, fit with --labels, or merge classes with `kineme curate`."
         )
     if (novel := np.average(table["novelty"] > 1, weights=seconds)) > 0.15:
         yield (

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kineme.corpus import Corpus
+from kineme.features.channels import sentences
 from kineme.palette import colour
 from kineme.report.diagnosis import doubts
 from kineme.report.page import packed, page
@@ -50,7 +51,10 @@ def segments_page(
         "levels": {level: _level(model, tracks, found[0], table, level) for level in LEVELS},
         "truthNames": names,
         "history": [[row["round"], row["bound"], row["units"]] for row in model.history_],
-        "doubts": list(doubts(found, table)) if len(table) else ["No frame has data."],
+        "doubts": [
+            *(doubts(found, table) if len(table) else ["No frame has data."]),
+            *sentences(model.channel_remarks_),
+        ],
     }
     scripts = ["figure.js", "recordings.js", "timeline.js", "player.js", "cards.js", "segments.js"]
     return page("segments.html", scripts, data)

@@ -1,7 +1,7 @@
 """HVGH: units and activities from high-dimensional recordings."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from kineme import spool
+from kineme.activities.bouts import Bouts
 from kineme.checkpoints import Passes
 from kineme.cluster import corpus_of
 from kineme.errors import KinemeError, require_choice, require_count, require_positive
@@ -24,8 +25,8 @@ from kineme.segmentation.curated import Curated
 from kineme.segmentation.examples import examples_of
 from kineme.segmentation.intake import Intake, measure
 from kineme.segmentation.labelling import Labelling
-from kineme.segmentation.learning import Learning
 from kineme.segmentation.live import Live
+from kineme.segmentation.pipeline import Request, learn
 from kineme.segmentation.result import LEVELS, Segmentation
 from kineme.segmentation.settings import PAPER, Settings
 from kineme.segmentation.sweeping import Swept
@@ -56,6 +57,7 @@ class HVGH(Curated):
     Attributes
     ----------
     n_units_, n_activities_ : the numbers of classes found, before any merge or drop
+    channel_remarks_ : for each channel that was given little weight or has glitches, why
     history_ : per round of mutual learning, the bound of eq. 32, its terms and the class count
     segmentations_ : one `Segmentation` per training recording (not saved)
     labels_ : `predict` of the training data (not saved)
@@ -105,6 +107,7 @@ class HVGH(Curated):
         y: None = None,
         *,
         labels: Any = None,
+        subjects: Sequence[Hashable] | None = None,
         client: Any = None,
         checkpoints: Folder | None = None,
     ) -> Self:
@@ -114,6 +117,7 @@ class HVGH(Curated):
         ----------
         labels : for each recording, None or the activity of each frame, with None, NaN, "" or -1
             where it is not known. Each label becomes an activity of that name
+        subjects : for each recording, who it shows. Without this, each is taken for another subject
         client : a `dask.distributed` client, whose workers then hold the recordings
         checkpoints : a folder in which a long fit saves its progress, and from which it resumes
         """
@@ -123,15 +127,22 @@ class HVGH(Curated):
             examples = examples_of(labels if is_collection(data) else [labels], recordings)
         if len(examples) > (self.n_activities or self.max_activities or np.inf):
             raise KinemeError(f"there are {len(examples)} labels, more than the activities allowed")
-        units = Wishes(self.n_units, self.max_units, self.unit_seconds)
-        activities = Wishes(self.n_activities, self.max_activities, self.activity_seconds)
+        request = Request(
+            settings=self.settings or Settings(),
+            units=Wishes(self.n_units, self.max_units, self.unit_seconds),
+            activities=Wishes(self.n_activities, self.max_activities, self.activity_seconds),
+            encoder=self.encoder,
+            latent_dim=self.latent_dim,
+            subjects=_numbered(subjects, len(recordings)),
+            examples=examples,
+        )
         with self._passes(recordings, client, checkpoints) as passes:
-            learning = Learning(passes, self.settings or Settings(), units, activities, self._rng())
-            intake, levels, fps, history = learning.run(self.encoder, self.latent_dim, examples)
+            intake, levels, fps, history = learn(passes, request, self._rng())
             found = Labelling(intake, levels).run(passes)
         usual = np.quantile(np.concatenate([x.novelty for x in found]), 0.99)
         self.levels_ = replace(levels, usual_novelty=max(float(usual), 1e-6))
         self.kinematics_, self.projection_ = intake.kinematics, intake.projection
+        self.channel_remarks_ = intake.remarks
         self.fps_, self.history_, self.curations_ = fps, history, {}
         self._found, self._kind = found, in_kind_of(data)
         return self.rename(dict(enumerate(examples))) if examples else self
@@ -143,7 +154,7 @@ class HVGH(Curated):
         with threads(self.n_jobs) as pool:
             corpus = corpus_of(recordings, pool, self.verbose, client)
             folder = None if checkpoints is None else Path(checkpoints)
-            yield (passes := Passes(corpus, folder, (Segmentation, Swept, Tally)))
+            yield (passes := Passes(corpus, folder, (Bouts, Segmentation, Swept, Tally)))
             passes.finish()
 
     def _check_settings(self) -> None:
@@ -168,6 +179,7 @@ class HVGH(Curated):
     def _restore(self, section: Document) -> None:
         intake, self.levels_, self.fps_ = saving.segmenter_from(section)
         self.kinematics_, self.projection_ = intake.kinematics, intake.projection
+        self.channel_remarks_ = intake.remarks
         self.history_ = list(section["history"])
         self.curations_ = saving.curations_from(section["curation"])
 
@@ -181,7 +193,7 @@ class HVGH(Curated):
     @property
     def intake_(self) -> Intake:
         self._require_fitted()
-        return Intake(self.kinematics_, self.projection_)
+        return Intake(self.kinematics_, self.projection_, self.channel_remarks_)
 
     def segment(self, data: Any, *, client: Any = None, checkpoints: Folder | None = None) -> Any:
         """A `Segmentation`, with one label per frame of the input. The options are as for `fit`."""
@@ -252,3 +264,15 @@ class HVGH(Curated):
     @property
     def n_activities_(self) -> int:
         return len(self.levels_.activities)
+
+
+def _numbered(subjects: Sequence[Hashable] | None, n_recordings: int) -> np.ndarray:
+    """(n_recordings,) a number for each subject, in the order in which they first appear."""
+    if subjects is None:
+        return np.arange(n_recordings)
+    if isinstance(subjects, str | Mapping) or len(subjects) != n_recordings:
+        raise KinemeError(
+            f"subjects must be a list with one entry for each of the {n_recordings} recordings"
+        )
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(subject, len(numbers)) for subject in subjects])

@@ -1,6 +1,6 @@
 """From a recording's channels to principal components, in blocks of bounded size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
@@ -8,10 +8,11 @@ import numpy as np
 
 from kineme import spool
 from kineme.corpus import Corpus, Piece
-from kineme.features import clock
+from kineme.features import channels, clock
 from kineme.features.kinematics import Kinematics
 from kineme.features.projection import Projection
 from kineme.recording import Recording
+from kineme.segmentation.sample import Sampler
 from kineme.segmentation.settings import Settings
 
 SAMPLE_VALUES = 2**23
@@ -22,12 +23,13 @@ FEWEST_SAMPLED = 2048
 class Intake:
     kinematics: Kinematics
     projection: Projection
+    remarks: dict[str, str] = field(default_factory=dict)  # on channels that count for little
 
     @classmethod
-    def fit(cls, corpus: Corpus, settings: Settings) -> Self:
-        """From an even sample of the frames. The corpus learns the size of each body."""
+    def fit(cls, corpus: Corpus, sampler: Sampler, settings: Settings) -> Self:
+        """From a sample of the frames. The corpus learns the size of each body."""
         size = max(SAMPLE_VALUES // len(corpus.recordings[0].channels), FEWEST_SAMPLED)
-        chosen = corpus.sample(size, min(size // 64, 256))
+        chosen = sampler.windows(size, min(size // 128, 64))
         sample = corpus.map(_frames, chosen)
         kinematics = Kinematics.fit(sample)
         measure(corpus, kinematics, corpus.recordings[0].origin)
@@ -35,13 +37,15 @@ class Intake:
             kinematics.features(kinematics.frames(r), r.fps, corpus.sizes[window.recording])
             for r, window in zip(sample, chosen, strict=True)
         ]
-        projection = Projection.fit(features, kinematics.mixes_units, settings.components)
-        return cls(kinematics, projection.standardised() if settings.standardise else projection)
+        projection, remarks = channels.weigh(kinematics, features, settings.components)
+        if settings.standardise:
+            projection = projection.standardised()
+        return cls(kinematics, projection, remarks)
 
     def per_frame(self, recording: Recording, size: float) -> np.ndarray:
         """(T, N)."""
         # On either side of a block, a rate needs one frame and telling a glitch needs the rest.
-        context = self.projection.shortest_movement
+        context = self.projection.shortest_movement or 1
 
         def block(rows: slice) -> np.ndarray:
             part = recording.part(first := max(rows.start - context, 0), rows.stop + context)

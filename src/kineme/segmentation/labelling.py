@@ -16,6 +16,17 @@ from kineme.segmentation.result import Segmentation
 
 PIECE_FRAMES = 2**15
 MARGINS_PER_PIECE = 16
+MOST_UPSAMPLING = 1000
+
+
+def piece_frames(recording: Recording, working_fps: float) -> int:
+    """How many of a recording's frames to work on at once: fewer if they must be upsampled."""
+    upsampling = working_fps / clock.rate(recording)
+    if upsampling > MOST_UPSAMPLING:
+        raise recording.fault(
+            f"its {recording.fps:g} fps is far too slow for a model that works at {working_fps:.3g}"
+        )
+    return int(PIECE_FRAMES / max(upsampling, 1))
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,11 @@ class Labelling:
         recordings = passes.corpus.recordings
         # The best path has forgotten where a piece began long before its margin ends.
         margins = [int(3 * self.levels.reach * clock.rate(r)) + 1 for r in recordings]
-        tiles = passes.corpus.tiles(max(PIECE_FRAMES, MARGINS_PER_PIECE * x) for x in margins)
+        working_fps = max(self.levels.unit_fps, self.levels.activity_fps)
+        tiles = passes.corpus.tiles(
+            max(piece_frames(recording, working_fps), MARGINS_PER_PIECE * margin)
+            for recording, margin in zip(recordings, margins, strict=True)
+        )
         padded = [
             Window(i, max(start - margins[i], 0), min(stop + margins[i], len(recordings[i])))
             for i, start, stop in tiles

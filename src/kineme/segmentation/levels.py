@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kineme.activities.gaussian_words import GaussianWords
 from kineme.activities.model import Activities
 from kineme.features.resampling import bins, interpolated, resample, stretches
 from kineme.inference.segments import Stretches
@@ -20,7 +21,7 @@ class Levels:
     encoder: Encoder
     units: Units
     unit_fps: float
-    activities: Activities
+    activities: Activities | GaussianWords
     activity_fps: float
     usual_novelty: float = math.nan  # what nearly every training unit stayed below
     reach_factor: float = 3.0  # `reach` in typical units or in memories, whichever are longer
@@ -54,7 +55,7 @@ class Levels:
         starts = np.flatnonzero(np.diff(index, prepend=-1))
 
         stride = fps / self.activity_fps
-        path, *rest = self.activities.label(complete_latents(self.encoder, components, stride))
+        path, *rest = self.activities.label(interpolated(resample(components, stride)))
         frames = bins(size, stride, len(path))
         confidence, strangeness = (x[frames] for x in rest)
         slack = self.shortest_unit * fps * self.switch_slack
@@ -63,10 +64,6 @@ class Levels:
         novelty = (np.add.reduceat(strangeness, starts) / lengths).repeat(lengths)
         tempos = np.take(self.units.tempos, segments.tempo[index])
         return Labels(segments.label[index], activities, starts, confidence, tempos, novelty)
-
-
-def complete_latents(encoder: Encoder, components: np.ndarray, stride: float) -> np.ndarray:
-    return encoder.encode(interpolated(resample(components, stride)))
 
 
 def _nested(

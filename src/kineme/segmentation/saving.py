@@ -5,11 +5,8 @@ Each `x_section` is undone by `x_from`, which may rely on all that `persistence.
 
 import math
 
-import numpy as np
-
-from kineme.activities.constants import Constants
-from kineme.activities.cost import Cost
-from kineme.activities.description import Codebook, Motion
+from kineme.activities.description import Describer, Filters
+from kineme.activities.gaussian_words import GaussianWords
 from kineme.activities.model import Activities
 from kineme.features.saving import (
     kinematics_from,
@@ -34,6 +31,9 @@ def segmenter_section(intake: Intake, levels: Levels, fps: float) -> Document:
         "fps": fps,
         "kinematics": kinematics_section(intake.kinematics),
         "projection": projection_section(intake.projection),
+        "channel_remarks": [
+            {"channel": channel, "remark": remark} for channel, remark in intake.remarks.items()
+        ],
         "encoder": _encoder_section(levels.encoder),
         "units": units_section(levels.units),
         "unit_fps": levels.unit_fps,
@@ -46,12 +46,17 @@ def segmenter_section(intake: Intake, levels: Levels, fps: float) -> Document:
 
 
 def segmenter_from(section: Document) -> tuple[Intake, Levels, float]:
-    intake = Intake(kinematics_from(section["kinematics"]), projection_from(section["projection"]))
+    intake = Intake(
+        kinematics=kinematics_from(section["kinematics"]),
+        projection=projection_from(section["projection"]),
+        remarks={each["channel"]: each["remark"] for each in section["channel_remarks"]},
+    )
+    encoder = _encoder_from(section["encoder"])
     levels = Levels(
-        encoder=_encoder_from(section["encoder"]),
+        encoder=encoder,
         units=units_from(section["units"]),
         unit_fps=section["unit_fps"],
-        activities=_activities_from(section["activities"]),
+        activities=_activities_from(section["activities"], encoder),
         activity_fps=section["activity_fps"],
         usual_novelty=section["usual_novelty"] or math.nan,
         reach_factor=section["reach_factor"],
@@ -123,8 +128,7 @@ def curations_from(section: Document) -> dict[str, Curation]:
 
 def settings_from(section: Document) -> Settings:
     """A setting that the file does not have takes its default."""
-    constants = Constants(**section.get("activities", {}))
-    return Settings(**{**section, "activities": constants})
+    return Settings(**section)
 
 
 def _encoder_section(encoder: Encoder) -> Document:
@@ -159,37 +163,54 @@ def _network_from(section: Document) -> Network:
     )
 
 
-def _activities_section(activities: Activities) -> Document:
-    side = activities.cost.size + 1
-    moments, word_counts = np.split(activities.statistics, [side * side], axis=1)
+def _activities_section(activities: Activities | GaussianWords) -> Document:
+    if isinstance(activities, GaussianWords):
+        stored = {key: value for key, value in vars(activities).items() if key != "encoder"}
+        return {"kind": "gaussian_words", **stored}
+    describer, filters = activities.describer, activities.describer.filters
     return {
-        "kind": "gaussian_words",
-        "motion_scale": activities.motion.scale,
-        "speed_weight": activities.motion.speed_weight,
-        "words": activities.codebook.words,
-        "snippet_reach": activities.codebook.reach,
-        "word_softness": activities.codebook.softness,
-        "word_weight": activities.cost.word_weight,
-        "ridge": activities.cost.ridge,
-        "moments": moments.reshape(-1, side, side),
-        "word_counts": word_counts,
-        "memory_frames": activities.memory,
+        "kind": "shared_covariance",
+        "memory_frames": describer.memory,
+        "step_frames": filters.step,
+        "band_widths": filters.bands,
+        "window_width": filters.window,
+        "delay_frames": filters.delay,
+        "energy_floor": filters.energy_floor,
+        "coordination_floor": filters.coordination_floor,
+        "readout": describer.readout,
+        "synergies": describer.synergies,
+        "rest_energy": describer.rest_energy,
+        "centre": describer.centre,
+        "axes": describer.axes,
+        "whitening": activities.whitening,
+        "class_centres": activities.centres,
         "switch_price": activities.switch_price,
-        "shortest_bout": activities.shortest,
-        "trust": activities.trust,
     }
 
 
-def _activities_from(section: Document) -> Activities:
-    moments = section["moments"]
-    count, side, _ = moments.shape
-    return Activities(
-        motion=Motion(section["motion_scale"], section["speed_weight"]),
-        codebook=Codebook(section["words"], section["snippet_reach"], section["word_softness"]),
-        cost=Cost(side - 1, section["ridge"], section["word_weight"]),
-        statistics=np.hstack([moments.reshape(count, -1), section["word_counts"]]),
+def _activities_from(section: Document, encoder: Encoder) -> Activities | GaussianWords:
+    if section["kind"] == "gaussian_words":
+        return GaussianWords(encoder, **{key: section[key] for key in section.keys() - {"kind"}})
+    filters = Filters(
+        step=section["step_frames"],
+        bands=section["band_widths"],
+        window=section["window_width"],
+        delay=section["delay_frames"],
+        energy_floor=section["energy_floor"],
+        coordination_floor=section["coordination_floor"],
+    )
+    describer = Describer(
         memory=section["memory_frames"],
+        filters=filters,
+        readout=section["readout"],
+        synergies=section["synergies"],
+        rest_energy=section["rest_energy"],
+        centre=section["centre"],
+        axes=section["axes"],
+    )
+    return Activities(
+        describer=describer,
+        whitening=section["whitening"],
+        centres=section["class_centres"],
         switch_price=section["switch_price"],
-        shortest=section["shortest_bout"],
-        trust=section["trust"],
     )

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from kineme.activities.constants import Constants
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -26,7 +24,6 @@ class Settings:
     divergence_weight : of the KL term against the summed squared error
     max_rounds : of mutual learning; 1 trains a plain VAE, then segments
     tolerance : the bound has converged when it gains less than this share in a round
-    activities : the constants of the second level
     """
 
     working_fps: float | None = None
@@ -45,7 +42,6 @@ class Settings:
     divergence_weight: float = 0.02
     max_rounds: int = 6
     tolerance: float = 0.02
-    activities: Constants = Constants()  # noqa: RUF009 (it is frozen)
     warps: tuple[float, ...] | None = tuple(1.1**step for step in range(-7, 8))
     covariance: str = "diagonal"
 

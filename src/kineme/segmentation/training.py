@@ -1,15 +1,17 @@
-"""Fitting both levels of HVGH to principal components, on the data's own time scales."""
+"""Fitting the units of HVGH to principal components, on the data's own time scales."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
-from kineme.activities.model import Activities, fit_activities
-from kineme.activities.recurrence import are_phases
+from kineme.corpus import Corpus
 from kineme.errors import KinemeError
+from kineme.features import clock
+from kineme.features.movement import survey
 from kineme.features.resampling import closed_up, resample, stretches
 from kineme.inference import units, warping
 from kineme.inference.chain import Map
@@ -18,21 +20,21 @@ from kineme.inference.search import Fit
 from kineme.inference.segments import Stretches
 from kineme.inference.timescale import TimeScales, time_scales
 from kineme.progress import Progress
+from kineme.recording import Recording
+from kineme.sampling import Window
 from kineme.segmentation.checks import require_classes
 from kineme.segmentation.encoders import Encoder, latents, linear_encoder, untrained_vae
-from kineme.segmentation.levels import complete_latents
+from kineme.segmentation.labelling import piece_frames
 from kineme.segmentation.mutual import MutualLearning
 from kineme.segmentation.settings import Settings
 
 FRAMES_PER_UNIT = 16
-FRAMES_PER_LAG = 4
-MEMORIES_PER_BOUT = 4.5
-LEAST_MEMORY = 10
-"""In frames. Fewer say too little about a distribution to tell it from another."""
-ACTIVITY_MEMORIES = 1000
-"""The activities are fitted on an excerpt of this duration."""
-CHAIN_MEMORIES = 3000
-LENGTHENING = 1.5
+FEWEST_FRAMES_PER_UNIT = 4
+"""A recording with fewer, beside faster ones, is not learned from."""
+KEPT_REST = 4
+"""In units, on either side of a movement. The rest of a long pause would only outweigh it."""
+LEADING = 8
+"""Principal components, from which the time scales are read."""
 REVISION_ROUNDS = 3
 
 
@@ -64,7 +66,6 @@ class Draft(NamedTuple):
 class Training:
     takes: list[Take]
     of_units: Wishes
-    of_activities: Wishes
     settings: Settings
     rng: np.random.Generator
     pool: Map
@@ -74,10 +75,41 @@ class Training:
         return min(take.fps for take in self.takes)
 
     @cached_property
+    def _moving(self) -> list[np.ndarray]:
+        """For each take, (T,) whether a frame is not at rest."""
+        return survey([take.components[:, :LEADING] for take in self.takes]).moving
+
+    @cached_property
     def scales(self) -> TimeScales:
-        """In frames at `fps`, from the leading components."""
-        common = [resample(x[:, :8], rate / self.fps) for x, rate in self.takes]
-        return time_scales(Stretches.of([closed_up(x) for x in common]))
+        """In frames at `fps`, from the leading components while they move."""
+        takes = zip(self.takes, self._moving, strict=True)
+        movements = [(x[moving, :LEADING], fps) for (x, fps), moving in takes if moving.any()]
+        return time_scales(
+            Stretches.of([closed_up(resample(x, r / self.fps)) for x, r in movements])
+        )
+
+    @cached_property
+    def lively_takes(self) -> list[Take]:
+        """The takes, less the middle of each long rest."""
+        found = []
+        for (components, fps), moving in zip(self.takes, self._moving, strict=True):
+            kept = maximum_filter1d(moving, 2 * round(KEPT_REST * self.unit_seconds * fps) + 1)
+            edges = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
+            found += [Take(components[start:stop], fps) for start, stop in edges]
+        return found
+
+    def shows_movement(self, recording: Recording) -> bool:
+        """Whether its frame rate is high enough to learn from."""
+        return clock.rate(recording) >= min(FEWEST_FRAMES_PER_UNIT / self.unit_seconds, self.fps)
+
+    def tiles(self, corpus: Corpus, working_fps: float) -> list[Window]:
+        """All the frames that are learned from, in pieces that are long beside a unit."""
+        lengths = (
+            max(piece_frames(r, working_fps), int(200 * self.unit_seconds * clock.rate(r)))
+            for r in corpus.recordings
+        )
+        tiles = corpus.tiles(lengths)
+        return [x for x in tiles if self.shows_movement(corpus.recordings[x.recording])]
 
     @cached_property
     def unit_seconds(self) -> float:
@@ -107,16 +139,20 @@ class Training:
         shortest, longest = settings.length_limits
         return replace(sampler, min_length=shortest, max_length=longest, learn_lengths=False)
 
-    def _unbroken(self, takes: Sequence[Take]) -> list[Take]:
-        bridge = self.sampler.min_length / self.unit_fps
-        return [Take(x[span], fps) for x, fps in takes for span in stretches(x, bridge * fps)]
+    @property
+    def bridge(self) -> float:
+        """The longest gap that is bridged, in seconds."""
+        return self.sampler.min_length / self.unit_fps
+
+    def unbroken(self, takes: Sequence[Take]) -> list[Take]:
+        return [Take(x[span], fps) for x, fps in takes for span in stretches(x, self.bridge * fps)]
 
     def _working(self, takes: Sequence[Take]) -> Stretches:
-        return Stretches.of([resample(x, fps / self.unit_fps) for x, fps in self._unbroken(takes)])
+        return Stretches.of([resample(x, fps / self.unit_fps) for x, fps in self.unbroken(takes)])
 
     @cached_property
     def working(self) -> Stretches:
-        return self._working(self.takes)
+        return self._working(self.lively_takes)
 
     def draft(self, kind: str, size: int, progress: Progress) -> Draft:
         """Units over `size` latents of an encoder of this kind, from an excerpt."""
@@ -150,47 +186,3 @@ class Training:
         fit, warps = draft.fit, self.settings.warps
         fit = warping.finished(fit, warps) if warps else fit
         return units.summarise(fit, draft.data, self.pool)[0]
-
-    def activities(
-        self,
-        encoder: Encoder,
-        surprises: Sequence[Take],
-        examples: Sequence[Sequence[Take]],
-        several: bool,
-    ) -> tuple[Activities, float]:
-        """The second level, and its frame rate. The first classes are those of the `examples`."""
-        count, cap, seconds = self.of_activities
-        memory = max(self.scales.memory, LEAST_MEMORY) / self.fps
-        if seconds:
-            memory = max(seconds / MEMORIES_PER_BOUT, 2 / self.fps)
-        rate = max(FRAMES_PER_LAG * self.fps / self.scales.lag, LEAST_MEMORY / memory)
-        rate = min(rate, self.fps)
-
-        def encoded(takes: Sequence[Take]) -> list[np.ndarray]:
-            return [complete_latents(encoder, x, fps / rate) for x, fps in self._unbroken(takes)]
-
-        whole = Stretches.of(encoded(self.takes))
-        require_classes("n_activities", count, len(whole.frames) // 4)
-        excerpt = whole.excerpt(int(ACTIVITY_MEMORIES * memory * rate), 30)
-        arrays = excerpt.split(excerpt.frames.astype(float))
-        arrays += encoded(surprises) if excerpt is not whole else []
-        # A long recording gives each chain enough to go on, so it takes fewer of them.
-        affordable = max(int(CHAIN_MEMORIES * memory * rate / len(excerpt.frames)), 3)
-        constants = self.settings.activities
-        constants = replace(constants, chains=min(constants.chains, affordable))
-        known = [encoded(takes) for takes in examples]
-        fit = partial(
-            fit_activities,
-            arrays,
-            rng=self.rng,
-            constants=constants,
-            fewest=count or 1,
-            most=count or (1 if self.scales.white else cap or np.inf),
-            examples=known,
-            several=several,
-        )
-        found = fit(memory * rate)
-        while not (count or seconds or known) and are_phases(found, arrays):
-            memory *= LENGTHENING
-            found = fit(memory * rate)
-        return found, rate

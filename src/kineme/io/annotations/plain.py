@@ -55,18 +55,19 @@ def read_segments(results: Path) -> pd.DataFrame:
     return table.sort_values(["recording", "start_frame"], ignore_index=True)
 
 
-def read_groups(path: Path) -> dict[str, str]:
-    """Each recording's group, from a table that has these two columns under any title rows."""
+def read_groups(path: Path, column: str = "group") -> dict[str, str]:
+    """Each recording's entry in `column`, from a table with those two under any title rows."""
     with (source := Source(path)).faults():
         lines = list(
             (workbook.sheets(path)[0] if source.suffix in workbook.SUFFIXES else source).lines()
         )
     for top, separator in product(range(min(len(lines), 30)), "\t;,"):
-        if {"recording", "group"} <= {*(names := cells(lines[top].lower(), separator))}:
+        if {"recording", column} <= {*(names := cells(lines[top].lower(), separator))}:
             rows = [dict(zip(names, cells(x, separator), strict=False)) for x in lines[top + 1 :]]
-            table = pd.DataFrame(rows, columns=["recording", "group"]).replace("", None).dropna()
+            table = pd.DataFrame(rows, columns=["recording", column]).replace("", None).dropna()
             table = table.apply(unescaped).drop_duplicates()
             if (twice := table["recording"].duplicated()).any():
-                raise source.fault(f"puts {table['recording'][twice].iloc[0]!r} in two groups")
+                name = table["recording"][twice].iloc[0]
+                raise source.fault(f"puts {name!r} in two {column}s")
             return dict(table.itertuples(index=False))
-    raise source.fault("needs the columns 'recording' and 'group'")
+    raise source.fault(f"needs the columns 'recording' and {column!r}")

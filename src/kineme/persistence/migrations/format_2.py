@@ -21,7 +21,10 @@ def to_format_3(document: Document) -> Document:
         model = {"channels": learned["channels_"], "units": _units(learned["units_"])}
     else:
         model = _forecaster(learned)
-    return {"estimator": estimator, "parameters": _untyped(content["parameters"]), "model": model}
+    parameters = _untyped(content["parameters"])
+    if parameters.get("settings"):
+        del parameters["settings"]["activities"]  # the constants of a fit that is no longer made
+    return {"estimator": estimator, "parameters": parameters, "model": model}
 
 
 def _untyped(node: Any) -> Any:
@@ -123,6 +126,8 @@ def _activities(activities: Document) -> Document:
         **_take(activities, memory_frames="memory", shortest_bout="shortest"),
         "moments": moments.reshape(-1, side, side),
         "word_counts": word_counts,
+        "speed_floor": 0.03,
+        "word_floor": 1e-3,
     }
 
 
@@ -131,6 +136,7 @@ def _segmenter(kinematics: Document, projection: Document, levels: Document) -> 
         **_take(levels, "unit_fps", "activity_fps"),
         "kinematics": _kinematics(kinematics),
         "projection": _projection(projection),
+        "channel_remarks": [],
         "encoder": _encoder(levels["encoder"]),
         "units": _units(levels["units"]),
         "activities": _activities(levels["activities"]),

@@ -125,7 +125,7 @@ KINEMATICS = Section(
 PROJECTION = Section(
     {
         "glitch_limits": Array("2 features", (-math.inf, math.inf)),
-        "shortest_movement": Integer(1, 100),
+        "shortest_movement": Integer(1, 100).or_null(),
         "mean": Array("features", MEASURED),
         "weights": Array("features", MEASURED_NOT_NEGATIVE),
         "axes": Array("features components", (-1.001, 1.001)),

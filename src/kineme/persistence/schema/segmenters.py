@@ -17,6 +17,7 @@ from kineme.persistence.rules import (
     Number,
     Rule,
     Section,
+    Sizes,
     Text,
 )
 from kineme.persistence.schema.features import CHANNELS, KINEMATICS, PROJECTION
@@ -116,10 +117,12 @@ GAUSSIAN_WORDS = Section(
     {
         "motion_scale": Array("pose_and_velocity", NOT_NEGATIVE),
         "speed_weight": Number(),
+        "speed_floor": Number(POSITIVE),
         "words": Array("words snippet"),
         "snippet_reach": Integer(),
         "word_softness": Number(POSITIVE),
         "word_weight": Number(),
+        "word_floor": Number(POSITIVE),
         "ridge": Number(POSITIVE),
         "moments": Array("activities one_and_motion one_and_motion"),
         "word_counts": Array("activities words", NOT_NEGATIVE),
@@ -136,7 +139,38 @@ GAUSSIAN_WORDS = Section(
     },
 ).must("have the moments of a Gaussian for each activity", _moments_have_covariances)
 
-ACTIVITIES = Kinds({"gaussian_words": GAUSSIAN_WORDS})
+FILTER_WIDTH = Number((1e-3, 1e3))
+"""In frames."""
+
+
+def _count_measurements(_: Document, sizes: Sizes) -> int:
+    """A posture, an energy in each band, and a triangle of earlier and later synergies."""
+    pairs = 2 * sizes["synergies"]
+    return sizes["components"] + sizes["bands"] * sizes["energies"] + pairs * (pairs + 1) // 2
+
+
+SHARED_COVARIANCE = Section(
+    {
+        "memory_frames": FILTER_WIDTH,
+        "step_frames": Integer(1, 1000),
+        "band_widths": List(FILTER_WIDTH, "bands", fewest=1),
+        "window_width": FILTER_WIDTH,
+        "delay_frames": Integer(1, 1000),
+        "energy_floor": Number(POSITIVE),
+        "coordination_floor": Number(POSITIVE),
+        "readout": Array("components energies"),
+        "synergies": Array("components synergies"),
+        "rest_energy": Number(NOT_NEGATIVE),
+        "centre": Array("measurements"),
+        "axes": Array("measurements description"),
+        "whitening": Array("description description"),
+        "class_centres": Array("activities description"),
+        "switch_price": Number(NOT_NEGATIVE),
+    },
+    derived={"measurements": _count_measurements},
+)
+
+ACTIVITIES = Kinds({"shared_covariance": SHARED_COVARIANCE, "gaussian_words": GAUSSIAN_WORDS})
 """Every kind must set the dimension "activities"."""
 
 
@@ -152,6 +186,7 @@ def segmenter(more: dict[str, Rule], local: tuple[str, ...] = ()) -> Rule:
         "fps": Number(POSITIVE),
         "kinematics": KINEMATICS,
         "projection": PROJECTION,
+        "channel_remarks": List(Section({"channel": Text(), "remark": Text()})),
         "encoder": ENCODER,
         "units": UNITS,
         "unit_fps": Number(POSITIVE),

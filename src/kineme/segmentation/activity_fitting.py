@@ -1,0 +1,120 @@
+"""Fitting the activities: a description from the sample, then bouts from all the data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from kineme.activities.bouts import Bouts
+from kineme.activities.description import Describer
+from kineme.activities.grouping import Limits, group
+from kineme.activities.model import Activities
+from kineme.activities.recurrence import are_phases
+from kineme.checkpoints import Passes
+from kineme.corpus import Piece
+from kineme.errors import KinemeError
+from kineme.features import clock
+from kineme.features.resampling import interpolated, resample, stretches
+from kineme.inference.segments import Stretches
+from kineme.sampling import Window
+from kineme.segmentation.checks import require_classes
+from kineme.segmentation.intake import Intake
+from kineme.segmentation.training import Training, Wishes
+
+FRAMES_PER_MEMORY = 24
+LEAST_MEMORY = 10
+"""In frames. Fewer say too little about a movement to tell it from another."""
+MEMORIES_PER_BOUT = 4.5
+SAMPLE_MEMORIES = 1000
+SHORTENING = 1.5
+
+
+@dataclass(frozen=True)
+class BoutFinder:
+    """Cuts a piece of a recording into bouts. `bridge` is the longest gap bridged, in seconds."""
+
+    intake: Intake
+    describer: Describer
+    fps: float
+    bridge: float
+    subjects: np.ndarray  # of each recording
+
+    def __call__(self, piece: Piece) -> Bouts:
+        components, fps = self.intake(piece), clock.rate(piece.recording)
+        bouts = Bouts.none(self.describer.axes.shape[1])
+        for span in stretches(components, self.bridge * fps):
+            description = self.describer(interpolated(resample(components[span], fps / self.fps)))
+            bouts += Bouts.cut(description, self.describer.steps_per_memory)
+        recording, start, _ = piece.window
+        return bouts.tagged(subjects=self.subjects[recording], places=(recording << 40) + start)
+
+
+def fit_activities(
+    passes: Passes,
+    intake: Intake,
+    training: Training,
+    wishes: Wishes,
+    subjects: np.ndarray,
+    examples: dict[str, list[Window]],
+) -> tuple[Activities, float]:
+    """Fit the second level.
+
+    Parameters
+    ----------
+    subjects : a number for each recording, equal for those of one subject
+    examples : the labelled windows of each activity that is known; these are the first classes
+
+    Returns
+    -------
+    The activities, and the frame rate at which they work
+    """
+    memory = max(training.scales.memory, LEAST_MEMORY) / training.fps
+    if wishes.seconds:
+        memory = max(wishes.seconds / MEMORIES_PER_BOUT, 2 / training.fps)
+    most = 1 if training.scales.white else wishes.cap or np.inf
+    limits = Limits(wishes.fixed or 1, max(wishes.fixed or most, len(examples)))
+    seconds = sum(len(take.components) / take.fps for take in training.takes)
+    require_classes("n_activities", wishes.fixed, int(seconds * training.fps) // 4)
+    while True:
+        finder = _bout_finder(intake, training, memory, subjects)
+        bouts = passes.total(finder, training.tiles(passes.corpus, finder.fps), "Describing")
+        bouts = reduce(add, _labelled_bouts(passes, finder, examples), bouts).by_subject()
+        classes = group(bouts, limits)
+        if classes.max() + 1 >= limits.fewest or memory * training.fps <= 1:
+            break
+        memory /= SHORTENING  # only this can give more activities than the data offers by itself
+    activities = Activities.fit(finder.describer, bouts, classes, wishes.fixed or len(examples))
+    is_free = not (wishes.fixed or wishes.seconds or examples)
+    if is_free and are_phases(activities, _series(training, finder.fps)):
+        activities = Activities.fit(finder.describer, bouts, np.zeros_like(classes))
+    return activities, finder.fps
+
+
+def _series(training: Training, fps: float) -> list[np.ndarray]:
+    """The sample at this rate, with nothing missing."""
+    takes = training.unbroken(training.lively_takes)
+    return [interpolated(resample(components, rate / fps)) for components, rate in takes]
+
+
+def _bout_finder(
+    intake: Intake, training: Training, memory: float, subjects: np.ndarray
+) -> BoutFinder:
+    """For a memory in seconds."""
+    fps = min(FRAMES_PER_MEMORY / memory, training.fps)
+    series = Stretches.of(_series(training, fps)).excerpt(int(SAMPLE_MEMORIES * memory * fps), 64)
+    describer = Describer.fit(series.split(series.frames), memory * fps, intake.projection.axes.T)
+    return BoutFinder(intake, describer, fps, training.bridge, subjects)
+
+
+def _labelled_bouts(
+    passes: Passes, finder: BoutFinder, examples: dict[str, list[Window]]
+) -> Sequence[Bouts]:
+    found = []
+    for label, (name, windows) in enumerate(examples.items()):
+        bouts = passes.corpus.total(finder, windows)
+        if not len(bouts):
+            raise KinemeError(f"the frames labelled {name!r} hold no data")
+        found.append(bouts.tagged(labels=label))
+    return found
