@@ -144,10 +144,3 @@ def test_batches_give_the_classes_of_the_whole(rng, monkeypatch):
 @pytest.mark.parametrize(("limits", "count"), [((1, 3), 3), ((8, 8), 8), ((1, 9), 5)])
 def test_the_count_keeps_to_its_limits(rng, limits, count):
     assert grouping.group(study(rng, 3)[0], grouping.Limits(*limits)).max() + 1 == count
-
-
-def test_a_copy_of_a_subject_adds_nothing(rng):
-    bouts, _ = study(rng, 1)
-    twice = (bouts + bouts.tagged(subjects=1)).by_subject()
-    assert len(twice) == len(bouts)
-    np.testing.assert_allclose(twice.covariance, bouts.covariance)

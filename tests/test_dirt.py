@@ -143,3 +143,12 @@ def test_subjects_let_clips_be_matched_across_people(clean, rng, run, saved):
 
 def test_units_in_random_order_are_one_activity():
     assert fitted(kineme.synthetic.unit_stream(7, 12).recordings).n_activities_ == 1
+
+
+def test_a_recording_listed_again_changes_nothing(clean):
+    halves = np.array_split(clean[0], 2)
+    once, thrice = fitted(halves), fitted(halves * 3)
+    np.testing.assert_array_equal(
+        thrice.levels_.activities.centres, once.levels_.activities.centres
+    )
+    np.testing.assert_array_equal(thrice.labels_[4], once.labels_[0])

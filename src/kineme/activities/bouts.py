@@ -1,7 +1,6 @@
 """Bouts: the stretches between the change points of a description, and their statistics."""
 
 from dataclasses import dataclass, replace
-from hashlib import sha256
 from typing import Self
 
 import numpy as np
@@ -93,15 +92,8 @@ class Bouts:
         return replace(self, **{name: np.full(len(self), x) for name, x in values.items()})
 
     def by_subject(self) -> Self:
-        """In the order of subjects and time. A copy of another subject's data adds no evidence."""
-        ordered = self[np.lexsort([self.places, self.labels, self.subjects])]
-        rows = np.split(np.arange(len(self)), np.flatnonzero(np.diff(ordered.subjects)) + 1)
-        originals: dict[bytes, np.ndarray] = {}
-        for own in rows:
-            originals.setdefault(sha256(ordered.means[own].tobytes()).digest(), own)
-        distinct = ordered[np.concatenate(list(originals.values()))]
-        share = distinct.movement.sum() / max(self.movement.sum(), 1e-6)
-        return replace(distinct, scatter=share * self.scatter)
+        """In the order of their subjects, and of time."""
+        return self[np.lexsort([self.places, self.labels, self.subjects])]
 
     @property
     def covariance(self) -> np.ndarray:

@@ -12,8 +12,6 @@ from kineme.inference.segments import Stretches
 PROBES = 512
 SHORTEST_UNIT = 6
 """In frames. Fewer have no shape to speak of."""
-OWN_MATCHES = 16
-"""In windows."""
 LONGEST_MEMORY = 32
 """In lags."""
 
@@ -37,16 +35,13 @@ class TimeScales:
 
 
 def time_scales(data: Stretches) -> TimeScales:
-    data = data.excerpt(2**18, 8)
-    frames = data.filled
+    frames = data.excerpt(2**18, 8).filled
     lag = _lag(frames - frames.mean(axis=0))
     stride = max(lag // 2, 1)
     coarse = (
         frames[: len(frames) // stride * stride].reshape(-1, stride, frames.shape[1]).mean(axis=1)
     )
-    owner = np.arange(len(data.edges) - 1).repeat(np.diff(data.edges))[::stride][: len(coarse)]
-    rows = Stretches.of([np.arange(len(coarse))]).excerpt(2**14, 8).frames.astype(int)
-    coarse, owner = coarse[rows], owner[rows]
+    coarse = Stretches.of([coarse]).excerpt(2**14, 8).frames
     window = round(2 * lag / stride)
     windows = sliding_window_view(coarse, window, axis=0).reshape(len(coarse) - window + 1, -1)
     probes = np.linspace(0, len(windows) - 1, PROBES).astype(int)
@@ -59,9 +54,6 @@ def time_scales(data: Stretches) -> TimeScales:
     )
     beside = np.clip(probes[:, None] + np.arange(1 - 2 * window, 2 * window), 0, len(size) - 1)
     np.put_along_axis(distance, beside, np.inf, 1)
-    # A stretch that is long enough is compared only with itself, so a copy of it changes nothing.
-    is_long = np.bincount(owner)[owner[probes]] >= OWN_MATCHES * window
-    distance[is_long[:, None] & (owner[probes, None] != owner[: len(size)])] = np.inf
     pairs = np.stack([probes, distance.argmin(axis=1)]) + window // 2
     memory = max(_parting(coarse, pairs, steps) * stride, 2 * lag)
     cycle *= stride

@@ -66,7 +66,7 @@ def learn(passes: Passes, request: Request, rng: np.random.Generator) -> Learned
         sampler = Sampler.survey(corpus)
         intake = Intake.fit(corpus, sampler, settings)
         takes = _sample(corpus, sampler, intake)
-        training = Training(takes, request.units, settings, rng, corpus.pool)
+        training = Training(takes, sampler.copies, request.units, settings, rng, corpus.pool)
         _warn_of_slow_recordings(corpus, training)
         progress.advance()
         draft = training.draft(request.encoder, _latent_size(intake, request.latent_dim), progress)

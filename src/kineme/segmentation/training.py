@@ -65,6 +65,7 @@ class Draft(NamedTuple):
 @dataclass(frozen=True)
 class Training:
     takes: list[Take]
+    copies: frozenset[int]  # recordings that are not learned from, as they repeat others
     of_units: Wishes
     settings: Settings
     rng: np.random.Generator
@@ -108,7 +109,7 @@ class Training:
             max(piece_frames(r, working_fps), int(200 * self.unit_seconds * clock.rate(r)))
             for r in corpus.recordings
         )
-        tiles = corpus.tiles(lengths)
+        tiles = (x for x in corpus.tiles(lengths) if x.recording not in self.copies)
         return [x for x in tiles if self.shows_movement(corpus.recordings[x.recording])]
 
     @cached_property
