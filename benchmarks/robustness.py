@@ -13,8 +13,7 @@ from kineme import HVGH
 
 
 def fitted(recordings, **options):
-    """The activities do not depend on the seed or on the encoder, so the quicker one serves."""
-    return HVGH(encoder="pca", random_state=0, n_jobs=-1).fit(recordings, **options)
+    return HVGH(random_state=0, n_jobs=-1).fit(recordings, **options)
 
 
 def activities(recordings, **options):

@@ -27,6 +27,8 @@ SET_ASIDE = {
     "cmu86-4ch": ("86_08", "86_09", "86_10", "86_11"),
     "cmu86-42ch": ("86_05", "86_06"),
     "weizmann-464px": ("ido", "ira"),
+    "mice-27ch": ("young_8296",),
+    "pickplace-33ch": ("person1_run5", "person1_run6", "person2_run5", "person2_run6"),
     "watch-6ch": ("person05",),
     "phone-3ch": ("person07", "person08"),
     "sports-45ch": ("person4",),

@@ -22,7 +22,7 @@ def clean(demo):
 
 
 def fitted(data, **options):
-    return HVGH(30, encoder="pca", random_state=0).fit(data, **options)
+    return HVGH(30, random_state=0).fit(data, **options)
 
 
 def error(model, truth):

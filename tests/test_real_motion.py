@@ -27,14 +27,12 @@ def test_units_follow_the_gait_cycle(data):
 
 @pytest.mark.parametrize("name", ["137_08", "137_16", "137_29"])
 def test_one_walk_is_one_activity(data, name):
-    model = kineme.HVGH(encoder="pca", random_state=0).fit(
-        kineme.read(data / "cmu" / f"{name}.amc")
-    )
+    model = kineme.HVGH(random_state=0).fit(kineme.read(data / "cmu" / f"{name}.amc"))
     assert model.n_activities_ == 1
 
 
 def test_shoulder_exercises_are_the_same_classes_for_five_people(data):
     people = [np.load(x) for x in sorted((data / "segmentation" / "watch-6ch").glob("*.npz"))]
-    model = kineme.HVGH(50, encoder="pca", random_state=0).fit([x["frames"] for x in people])
+    model = kineme.HVGH(50, random_state=0).fit([x["frames"] for x in people])
     found = np.concatenate([x.activities for x in model.segmentations_])
     assert hamming_error(np.concatenate([x["labels"] for x in people]), found) < 0.22

@@ -53,6 +53,9 @@ class Body:
     bones: tuple[Bone, ...] = ()
     clouds: tuple[Cloud, ...] = ()
     image: tuple[int, ...] = ()  # height and width, where the channels are pixels
+    points_are_body: bool | None = (
+        None  # of channels named like points; None judges by how they move
+    )
 
     @property
     def rotations(self) -> list[Joint]:

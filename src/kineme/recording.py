@@ -32,6 +32,7 @@ class Recording:
     notes : what the reader assumed or left out
     times : (T,) seconds from the first frame, only where frames are unevenly spaced
     chosen : the patterns given to `only`, which a model fitted to it applies to new recordings
+    row_keys : (T,) columns by which its source names each frame, such as LeRobot's `frame_index`
     """
 
     frames: np.ndarray = field(repr=False)
@@ -43,6 +44,7 @@ class Recording:
     notes: tuple[str, ...] = ()
     times: np.ndarray | None = field(default=None, repr=False)
     chosen: tuple[str, ...] = field(default=(), repr=False)
+    row_keys: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         frames = self._numbers()
@@ -102,7 +104,9 @@ class Recording:
         """A view of some of its frames."""
         rows = slice(start, stop, step)
         times = None if self.times is None else self.times[rows] - self.times[start]
-        return self.changed(frames=self.frames[rows], times=times, fps=self.fps and self.fps / step)
+        keys = {name: values[rows] for name, values in self.row_keys.items()}
+        fps = self.fps and self.fps / step
+        return self.changed(frames=self.frames[rows], times=times, fps=fps, row_keys=keys)
 
     def only(self, *patterns: str) -> "Recording":
         """The channels that match any of some shell patterns, less those matching a "!pattern"."""

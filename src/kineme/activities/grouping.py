@@ -41,7 +41,7 @@ def group(bouts: Bouts, limits: Limits) -> np.ndarray:
         bouts, joined = _condensed(bouts, covariance, separation)
         members, separation = joined[members], THRESHOLD
     groups, classes = _cut(_linkage(bouts, covariance, separation), limits)
-    return _numbered(groups, classes, bouts)[members]
+    return numbered(groups, classes, bouts)[members]
 
 
 def _linkage(bouts: Bouts, covariance: np.ndarray, separation: float) -> Linkage:
@@ -67,7 +67,8 @@ def _cut(linkage: Linkage, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
         linkage.merge(kept, joining)
 
 
-def _numbered(groups: np.ndarray, classes: np.ndarray, bouts: Bouts) -> np.ndarray:
+def numbered(groups: np.ndarray, classes: np.ndarray, bouts: Bouts) -> np.ndarray:
+    """(B,) each bout's class, given its group: labels first, then from the longest down."""
     labels = np.full(len(groups), np.inf)
     labels[groups[bouts.labels >= 0]] = bouts.labels[bouts.labels >= 0]
     durations = np.bincount(groups, bouts.durations, len(groups))

@@ -70,12 +70,13 @@ def inspect(
     channels: options.Channels = None,
     min_confidence: options.Confidence = None,
     together: options.Together = False,
+    body: options.IsBody = None,
 ) -> None:
     """Show what is read from each file, and what is assumed or left out."""
     from kineme.cli import inspecting
 
     with _plain_messages():
-        inspecting.inspect(Reading(fps, channels, min_confidence, together)(files))
+        inspecting.inspect(Reading(fps, channels, min_confidence, together, body=body)(files))
 
 
 @app.command()
@@ -87,6 +88,7 @@ def segment(
     min_confidence: options.Confidence = None,
     together: options.Together = False,
     image: options.Image = None,
+    body: options.IsBody = None,
     seed: options.Seed = 0,
     model: Annotated[Path | None, Option(help="Label with this saved model; fit nothing.")] = None,
     units: Annotated[Count, Option(help="Fix the number of unit classes.")] = None,
@@ -129,7 +131,7 @@ def segment(
             raise KinemeError(
                 "--model fits nothing, so it takes no --labels, --subjects, counts or durations"
             )
-        recordings = Reading(fps, channels, min_confidence, together, image)(files, client)
+        recordings = Reading(fps, channels, min_confidence, together, image, body)(files, client)
         settings = {**wishes, "fps": fps, "random_state": seed}
         given = segmenting.LabelFiles(labels or [], truth or [], tier, subjects)
         segmenting.segment(recordings, out, model, settings, given, export or [], overwrite)
@@ -217,6 +219,7 @@ def forecast(
     channels: options.Channels = None,
     min_confidence: options.Confidence = None,
     together: options.Together = False,
+    body: options.IsBody = None,
     seed: options.Seed = 0,
     model: Annotated[Path | None, Option(help="Forecast with this saved model.")] = None,
     export: Annotated[Texts, Option(help="Also: parquet, bvh.")] = None,
@@ -226,5 +229,5 @@ def forecast(
     from kineme.cli import forecasting
 
     with _plain_messages():
-        recordings = Reading(fps, channels, min_confidence, together)(files)
+        recordings = Reading(fps, channels, min_confidence, together, body=body)(files)
         forecasting.forecast(recordings, horizon, level, out, model, seed, export or [], overwrite)

@@ -22,6 +22,12 @@ Together = Annotated[
     bool, Option("--together", help="Model a file's animals as one, with their relations.")
 ]
 Image = Annotated[str | None, Option(help="The channels are pixels, HEIGHTxWIDTH, row by row.")]
+IsBody = Annotated[
+    bool | None,
+    Option(
+        "--body/--no-body", help="Whether the points are one body, whose place does not matter."
+    ),
+]
 Tier = Annotated[str | None, Option(help="The ELAN tier or BORIS subject to take labels from.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace other results in the folder.")]
@@ -36,6 +42,7 @@ class Reading:
     min_confidence: float | None
     together: bool
     image: str | None = None
+    body: bool | None = None
 
     def __call__(self, files: list[Path], client: Any = None) -> list[Any]:
         from kineme.io.reading import read_all
@@ -51,6 +58,7 @@ class Reading:
             min_confidence=self.min_confidence,
             together=self.together,
             image=tuple(map(int, sides)),
+            body=self.body,
             client=client,
         )
 

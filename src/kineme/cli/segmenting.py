@@ -1,5 +1,6 @@
 """`kineme segment` and `kineme demo`."""
 
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,12 @@ from kineme.cluster import corpus_of
 from kineme.corpus import Corpus
 from kineme.errors import KinemeError
 from kineme.estimator import threads
-from kineme.features.channels import sentences
 from kineme.io.annotations.plain import read_groups
 from kineme.io.labels import read_labels
 from kineme.io.models import load
 from kineme.io.tidy import write_table
 from kineme.recording import Recording, listing
+from kineme.report.diagnosis import doubts
 from kineme.report.segments import segments_page
 from kineme.segmentation.hvgh import HVGH
 from kineme.segmentation.result import Segmentation, segment_table
@@ -70,13 +71,13 @@ def segment(
                 found = model.fit(
                     recordings, labels=labels, subjects=subjects, checkpoints=output.checkpoints
                 ).segmentations_
-            _write(model, corpus, found, truth or labels, scratch)
+            cautions = _write(model, corpus, found, truth or labels, scratch)
             exports.write_segments(kinds, model, found, scratch)
-    for sentence in sentences(model.channel_remarks_):
-        print(sentence)
     print(f"Found {sum(len(each.starts) for each in found)} units in {len(found)} recording(s).")
     units, activities = len(model.classes("unit")), len(model.classes("activity"))
     print(f"The model has {units} class(es) of unit and {activities} of activity.")
+    for caution in cautions:
+        print(textwrap.fill(caution, 100, initial_indent="- ", subsequent_indent="  "))
     print(f"Open {out / 'report.html'} to see them.")
 
 
@@ -108,11 +109,16 @@ def demo(out: Path, overwrite: bool) -> None:
 
 def _write(
     model: HVGH, corpus: Corpus, found: list[Segmentation], truth: Any, folder: Path
-) -> None:
+) -> list[str]:
+    """Write the results, and return the doubts about them."""
     table = segment_table(found, details=True)
     write_table(table.loc[:, :"activity"], folder / "segments.csv")
     write_table(table, folder / "details.csv")
     write_table(summaries.classes(table), folder / "summary.csv")
     write_table(summaries.transitions(table), folder / "transitions.csv")
-    (folder / "report.html").write_text(segments_page(model, corpus, found, truth), "utf-8")
+    cautions = doubts(model, corpus, found)
+    (folder / "report.html").write_text(
+        segments_page(model, corpus, found, truth, cautions), "utf-8"
+    )
     model.set_params(n_jobs=None, verbose=False).save(folder / "model.kineme")
+    return cautions

@@ -51,6 +51,10 @@ class Kinematics:
         declared = cls(first.channels, first.body or Body(), chosen=first.chosen)
         arrays = [declared.frames(r, first.origin) for r in recordings]
         found = replace(declared, body=meaning.guessed(declared.body, first.channels, arrays))
+        if found.body.points_are_body and not (found.body.clouds or found.body.bones):
+            raise first.fault(
+                "has no points to take for a body: three or more named like nose_x, nose_y"
+            )
         if len(found.body.clouds) > MOST_BODIES:
             raise first.fault(f"has more than {MOST_BODIES} bodies to model together")
         arrays = [thinned(x, max(POSES // len(arrays), 4)) for x in arrays]

@@ -1,18 +1,23 @@
 """Rotations and tracked points among plain channels, recognised by their names and their values."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from kineme.body import QUATERNION, Body, Cloud, Joint
 from kineme.features import rotations
 from kineme.features.poses import joint_positions, up_axis
-from kineme.features.shapes import pair_distances
-from kineme.features.summaries import column_means, thinned
+from kineme.features.shapes import pair_distances, radius
+from kineme.features.summaries import column_means, column_medians, thinned
 
+BENDING = 0.35
+"""How much the distance between two points of one body may vary, as a share of itself."""
+FIXED_SHARE = 0.05
+"""A landmark moves less than this share of what the point that moves most does."""
 _UNIT = r"(?:[\W_]*[(\[].*[)\]]|[\W_](?:deg|degrees|rad|radians|mm|cm|m|px))?"
 _INERTIAL = re.compile(r"acc|gyr|angular_vel", re.I)
 _NOT_A_POSE = re.compile(r"acc|gyr|mag|vel|rate|speed|force|torque|moment|effort|grav|/s", re.I)
@@ -25,6 +30,7 @@ def guessed(body: Body, channels: tuple[str, ...], arrays: Sequence[np.ndarray])
         return replace(body, up=up_axis(joint_positions(body.bones, channels, sample), body.up))
     if not body.image and (free := set(channels) - body.known):
         body = _with_what_is_evident(body, channels, arrays, free)
+    body = replace(body, clouds=tuple(_without_landmarks(x, channels, arrays) for x in body.clouds))
     if not (points := [point for cloud in body.clouds for point in cloud.points]):
         return body
     columns = np.array([[channels.index(name) for name in point] for point in points])
@@ -43,9 +49,48 @@ def _with_what_is_evident(
     unnamed = (evidence.flipping_quaternions, evidence.flipping_angles, evidence.wrapping_angles)
     joints = [*body.joints, *named, *(x for find in unnamed for x in evidence.claim(find()))]
     body = replace(body, joints=tuple(joints))
-    if not body.root and not body.position and not body.clouds and (cloud := evidence.cloud()):
-        return replace(body, clouds=(cloud,))
-    return body
+    if body.root or body.position or body.clouds or body.points_are_body is False:
+        return body
+    if not (cloud := named_points(evidence.free)):
+        return body
+    moving = _without_landmarks(cloud, channels, arrays)
+    is_body = body.points_are_body or evidence.holds_together(moving)
+    return replace(body, clouds=(moving,)) if is_body else body
+
+
+def _without_landmarks(
+    cloud: Cloud, channels: tuple[str, ...], arrays: Sequence[np.ndarray]
+) -> Cloud:
+    """Less the points that stay put while the others travel further than their own size."""
+    columns = np.array([[channels.index(name) for name in point] for point in cloud.points])
+    tracks = [thinned(x, max(2000 // len(arrays), 8))[:, columns] for x in arrays]
+    offsets = np.concatenate([x - column_medians(x) for x in tracks])
+    moved = column_medians(np.linalg.norm(offsets, axis=2))
+    is_seen = ~np.isnan(offsets).all(axis=(0, 2))
+    fixed = is_seen & (moved < FIXED_SHARE * moved.max())
+    roaming = is_seen & ~fixed
+    if roaming.sum() < 2 or np.median(moved[roaming]) < radius(np.concatenate(tracks)[:, roaming]):
+        return cloud
+    return replace(cloud, points=tuple(compress(cloud.points, ~fixed)))
+
+
+def named_points(channels: Iterable[str]) -> Cloud | None:
+    """Three or more points whose channels are named like nose_x, nose_y."""
+    groups = [x for x in _groups(channels, f"([xyz]){_UNIT}$") if x.keys() >= {"x", "y"}]
+    if len(groups) < 3 or len({len(group) for group in groups}) > 1:
+        return None
+    return Cloud("", tuple(tuple(group[axis] for axis in sorted(group)) for group in groups))
+
+
+def _groups(channels: Iterable[str], pattern: str) -> list[dict[str, str]]:
+    """Channels whose names differ only in the pattern's group, by that part."""
+    found: dict[str, dict[str, str]] = {}
+    search = re.compile(pattern, re.I).search
+    for name in sorted(channels):
+        if (match := search(name)) and not _NOT_A_POSE.search(name):
+            rest = name[: match.start(1)] + "|" + name[match.end(1) :]
+            found.setdefault(rest, {})[match[1].lower()] = name
+    return list(found.values())
 
 
 def _facing(body: Body, named: list[Joint], inertial: bool) -> tuple[Body, list[Joint]]:
@@ -81,25 +126,15 @@ class _Evidence:
                 self.free.difference_update(joint.channels)
                 yield joint
 
-    def groups(self, pattern: str) -> list[dict[str, str]]:
-        """Free channels whose names differ only in the pattern's group, by that part."""
-        found: dict[str, dict[str, str]] = {}
-        search = re.compile(pattern, re.I).search
-        for name in sorted(self.free):
-            if (match := search(name)) and not _NOT_A_POSE.search(name):
-                rest = name[: match.start(1)] + "|" + name[match.end(1) :]
-                found.setdefault(rest, {})[match[1].lower()] = name
-        return list(found.values())
-
     def quaternions(self) -> Iterator[Joint]:
         for pattern, order in (("([wxyz])", QUATERNION), (r"q(?:uat\w*?)?[\W_]?([0-3])", "1230")):
-            for group in self.groups(f"{pattern}{_UNIT}$"):
+            for group in _groups(self.free, f"{pattern}{_UNIT}$"):
                 names = tuple(group.get(part, "") for part in order)
                 if all(names) and _has_unit_length(self.of(names)):
                     yield Joint(names, QUATERNION)
 
     def euler_angles(self) -> Iterator[Joint]:
-        for group in self.groups("(roll|pitch|yaw|heading)"):
+        for group in _groups(self.free, "(roll|pitch|yaw|heading)"):
             if yaw := group.get("yaw") or group.get("heading"):
                 whole = "pitch" in group and "roll" in group
                 names = (yaw, group["pitch"], group["roll"]) if whole else (yaw,)
@@ -144,18 +179,14 @@ class _Evidence:
                 if smooth and np.median(across) <= 2 * np.quantile(usual, 0.99):
                     yield Joint(self.channels[i : i + 1], "z", radians=radians)
 
-    def cloud(self) -> Cloud | None:
-        """Named points, most of which keep their distance from another as they move."""
-        groups = [x for x in self.groups(f"([xyz]){_UNIT}$") if x.keys() >= {"x", "y"}]
-        if len(groups) < 3 or len({len(group) for group in groups}) > 1:
-            return None
-        names = tuple(tuple(group[axis] for axis in sorted(group)) for group in groups)
-        rows = thinned(self.values, 2000)
-        points = rows[:, [[self.channels.index(x) for x in point] for point in names]]
+    def holds_together(self, cloud: Cloud) -> bool:
+        """Whether most points keep near their usual distance from another, as they move about."""
+        columns = [[self.channels.index(name) for name in point] for point in cloud.points]
+        points = thinned(self.values, 2000)[:, columns]
         mean, spread = pair_distances(points)
         moved = column_means(np.linalg.norm(points - column_means(points), axis=2))
-        rigid = spread < np.minimum(0.15 * mean, 0.15 * moved)
-        return Cloud("", names) if rigid.any(axis=1).mean() > 0.5 else None
+        attached = spread < np.minimum(BENDING * mean, 0.15 * moved)
+        return bool(attached.any(axis=1).mean() > 0.5)
 
 
 def _has_unit_length(values: np.ndarray) -> bool:

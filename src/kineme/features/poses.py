@@ -8,8 +8,11 @@ from scipy.spatial.transform import Rotation
 
 from kineme.body import Bone
 from kineme.features import rotations
-from kineme.features.summaries import column_medians
+from kineme.features.shapes import radius
+from kineme.features.summaries import column_means, column_medians
 
+ROAMING = 3
+"""A body that roams goes this many times as far along the ground as up and down."""
 FEWEST_POINTS = 10
 """Fewer are an object rather than a body, and need not stand upright."""
 
@@ -48,9 +51,16 @@ def reaches(bones: Sequence[Bone]) -> list[float]:
 
 
 def up_axis(points: np.ndarray, usual: str) -> str:
-    """The format's usual "y" or "z", unless a body is taller along the other and stands on it."""
-    if points.shape[2] == 2 or points.shape[1] < FEWEST_POINTS:
-        return "y" if points.shape[2] == 2 else usual
+    """The format's usual "y" or "z", unless a body roams across that, or stands along the other."""
+    if points.shape[2] == 2:
+        return "y"
+    centres = column_means(points.swapaxes(0, 1))[~np.isnan(points).all(axis=(1, 2))]
+    roaming = column_means(np.abs(centres - column_means(centres)))
+    for axis, other in ((1, 2), (2, 1)):
+        if min(roaming[0], roaming[other]) > max(ROAMING * roaming[axis], radius(points)):
+            return "xyz"[axis]
+    if points.shape[1] < FEWEST_POINTS:
+        return usual
     low = np.fmin.reduce(points, axis=1)
     if not (seen := ~np.isnan(low).any(axis=1)).any():
         return usual

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +32,20 @@ def read(
     channels: str | Sequence[str] = (),
     min_confidence: float | None = None,
     image: Sequence[int] = (),
+    body: bool | None = None,
 ) -> Recording:
     """The one recording in a file, as it stands there, with its animals together.
 
     The options are those of `read_all`.
     """
     found = read_all(
-        path, fps, channels=channels, min_confidence=min_confidence, together=True, image=image
+        path,
+        fps,
+        channels=channels,
+        min_confidence=min_confidence,
+        together=True,
+        image=image,
+        body=body,
     )
     if len(found) > 1:
         names = listing([r.name for r in found])
@@ -55,6 +62,7 @@ def read_all(
     min_confidence: float | None = None,
     together: bool = False,
     image: Sequence[int] = (),
+    body: bool | None = None,
     client: Any = None,
 ) -> list[Recording]:
     """Every recording in some files, folders or glob patterns, each under a name of its own.
@@ -67,11 +75,18 @@ def read_all(
     min_confidence : tracked points below it are missing; None takes the tracker's usual cut
     together : make one recording of a file's animals, rather than one of each
     image : a height and a width, where the channels of a table or array are pixels, row by row
+    body : whether the points are one body, whose place and heading should not matter; None judges
+        by the format, or by how they move
     client : a `dask.distributed` client. Its workers read the files and keep the frames, and the
         recordings that come back can only be given to `HVGH.fit` and `HVGH.segment`
     """
     reader = Reader(
-        fps, (channels,) if isinstance(channels, str) else channels, min_confidence, together, image
+        fps,
+        (channels,) if isinstance(channels, str) else channels,
+        min_confidence,
+        together,
+        image,
+        body,
     )
     if isinstance(paths, pd.DataFrame):
         name = "recording"
@@ -95,6 +110,7 @@ class Reader:
     min_confidence: float | None = None
     together: bool = False
     image: Sequence[int] = ()
+    body: bool | None = None
 
     def __call__(self, path: Path) -> list[Recording]:
         require_positive("the frame rate", self.fps)
@@ -144,7 +160,12 @@ class Reader:
         found = (
             [r.changed(body=Body(image=tuple(self.image))) for r in found] if self.image else found
         )
+        found = found if self.body is None else [self._with_body(r) for r in found]
         return [r.changed(fps=self.fps, times=None) for r in found] if self.fps else found
+
+    def _with_body(self, recording: Recording) -> Recording:
+        body = replace(recording.body or Body(), points_are_body=self.body)
+        return recording.changed(body=body if self.body else replace(body, clouds=()))
 
 
 def _spooled(recordings: Iterable[Recording]) -> list[Recording]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from kineme import spool
@@ -60,7 +61,7 @@ def _write_labels(found: list[Segmentation], path: Path, per_frame: bool, level:
     if not found:
         raise KinemeError(f"{path.name}: there is nothing to write")
     if suffix in (".csv", ".parquet"):
-        write_table(_frames(found) if per_frame else segment_table(found), path)
+        write_table(_frames(found) if per_frame else _units(found), path)
         return
     if suffix not in (".boris", ".eaf", ".txt"):
         raise KinemeError(
@@ -79,5 +80,21 @@ def _write_labels(found: list[Segmentation], path: Path, per_frame: bool, level:
         audacity.write(tiers[found[0].name][level], path)
 
 
+def _shared_keys(found: list[Segmentation]) -> list[str]:
+    return [name for name in found[0].row_keys if all(name in x.row_keys for x in found)]
+
+
+def _units(found: list[Segmentation]) -> pd.DataFrame:
+    """With the keys of each unit's first frame."""
+    keys = {
+        name: np.concatenate([x.row_keys[name][x.starts] for x in found])
+        for name in _shared_keys(found)
+    }
+    return segment_table(found).assign(**keys)
+
+
 def _frames(found: list[Segmentation]) -> Iterator[pd.DataFrame]:
-    return (each.per_frame(rows) for each in found for rows in spool.blocks(len(each), 4))
+    shared = set(_shared_keys(found))
+    for each in found:
+        for rows in spool.blocks(len(each), 4):
+            yield each.per_frame(rows).drop(columns=list(each.row_keys.keys() - shared))

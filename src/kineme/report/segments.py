@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kineme.corpus import Corpus
-from kineme.features.channels import sentences
 from kineme.palette import colour
-from kineme.report.diagnosis import doubts
 from kineme.report.page import packed, page
 from kineme.report.tracks import LATENTS, Tracks, duration, rows_at
 from kineme.segmentation.examples import coded
@@ -21,7 +19,11 @@ EXAMPLES = 12
 
 
 def segments_page(
-    model: HVGH, corpus: Corpus, found: Sequence[Segmentation], labels: Sequence[Any] | None
+    model: HVGH,
+    corpus: Corpus,
+    found: Sequence[Segmentation],
+    labels: Sequence[Any] | None,
+    cautions: list[str],
 ) -> str:
     measure(corpus, model.kinematics_)
     tracks = Tracks(model, corpus)
@@ -51,10 +53,7 @@ def segments_page(
         "levels": {level: _level(model, tracks, found[0], table, level) for level in LEVELS},
         "truthNames": names,
         "history": [[row["round"], row["bound"], row["units"]] for row in model.history_],
-        "doubts": [
-            *(doubts(found, table) if len(table) else ["No frame has data."]),
-            *sentences(model.channel_remarks_),
-        ],
+        "doubts": cautions,
     }
     scripts = ["figure.js", "recordings.js", "timeline.js", "player.js", "cards.js", "segments.js"]
     return page("segments.html", scripts, data)

@@ -8,6 +8,7 @@ from kineme.atomic import new_file
 from kineme.cluster import corpus_of
 from kineme.forecasting.backtest import attempted
 from kineme.inputs import as_recordings, is_collection
+from kineme.report.diagnosis import doubts
 from kineme.report.forecasts import forecasts_page
 from kineme.report.segments import segments_page
 from kineme.segmentation.hvgh import HVGH
@@ -31,7 +32,8 @@ def write_report(
             recordings = as_recordings(data, model.fps)
             labels = labels if labels is None or is_collection(data) else [labels]
             corpus = corpus_of(recordings, map, False)
-            text = segments_page(model, corpus, model.segment(recordings), labels)
+            found = model.segment(recordings)
+            text = segments_page(model, corpus, found, labels, doubts(model, corpus, found))
         else:
             recordings, horizon = as_recordings(data), model.max_horizon
             text = forecasts_page(

@@ -95,7 +95,7 @@ def fit_activities(
 def _series(training: Training, fps: float) -> list[np.ndarray]:
     """The sample at this rate, with nothing missing."""
     takes = training.unbroken(training.lively_takes)
-    return [interpolated(resample(components, rate / fps)) for components, rate in takes]
+    return [interpolated(resample(take.components, take.fps / fps)) for take in takes]
 
 
 def _bout_finder(

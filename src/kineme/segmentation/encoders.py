@@ -33,8 +33,10 @@ def latents(encoder: Encoder, components: Stretches) -> Stretches:
 def linear_encoder(
     kind: str, components: np.ndarray, size: int, rng: np.random.Generator
 ) -> LinearEncoder:
-    """PCA or FastICA, with each latent scaled to the range -1 to 1."""
+    """The leading components as they are, or PCA or FastICA with each latent from -1 to 1."""
     matrix = np.eye(components.shape[1], size)
+    if kind == "linear":
+        return LinearEncoder(matrix, np.zeros(size))
     if kind == "ica" and components[:, size - 1].std() > 1e-6:
         from sklearn.decomposition import FastICA
         from sklearn.exceptions import ConvergenceWarning

@@ -28,7 +28,7 @@ from kineme.segmentation.labelling import Labelling
 from kineme.segmentation.live import Live
 from kineme.segmentation.pipeline import Request, learn
 from kineme.segmentation.result import LEVELS, Segmentation
-from kineme.segmentation.settings import PAPER, Settings
+from kineme.segmentation.settings import PAPER, PAPER_LENGTHS, PAPER_SECONDS, Settings
 from kineme.segmentation.sweeping import Swept
 from kineme.segmentation.training import Wishes
 
@@ -48,8 +48,10 @@ class HVGH(Curated):
     max_units, max_activities : a cap on the inferred number
     unit_seconds, activity_seconds : a typical duration; None reads it from the data
     latent_dim : None keeps 97% of the variance, in at most 12 dimensions, or 80% in at most 20
-    encoder : "vae", or "pca" or "ica" for the variants of the paper's Table 5
-    settings : a `Settings`, for everything else
+    encoder : "auto" lets the movement cut its own units, unless the HDP-GP-HSMM explains
+        it almost exactly. The others always use the HDP-GP-HSMM: on the principal components with
+        "linear", with mutual learning with "vae", or as in the paper's Table 5 with "pca" or "ica"
+    settings : a `Settings` of the VAE and the HDP-GP-HSMM; with them, "auto" means "vae"
     n_jobs : threads, -1 for one per core; the result does not depend on it
     random_state : the seed
     verbose : show progress
@@ -76,7 +78,7 @@ class HVGH(Curated):
         unit_seconds: float | None = None,
         activity_seconds: float | None = None,
         latent_dim: int | None = None,
-        encoder: str = "vae",
+        encoder: str = "auto",
         settings: Settings | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -98,8 +100,16 @@ class HVGH(Curated):
 
     @classmethod
     def paper(cls, **parameters: Any) -> Self:
-        """The settings of the paper's section 4: 4 fps, lambda = 14 frames, three latents."""
-        return cls(**{"unit_seconds": 14 / 4, "latent_dim": 3, "settings": PAPER, **parameters})
+        """The settings of the paper's section 4: 4 fps, lambda = 14 frames, three latents.
+
+        Another `unit_seconds` sets lambda, and the longest unit changes in proportion.
+        """
+        seconds = parameters.get("unit_seconds") or PAPER_SECONDS
+        require_positive("unit_seconds", seconds)
+        shortest, longest = PAPER_LENGTHS
+        longest = max(round(longest * seconds / PAPER_SECONDS), shortest + 1)
+        settings = replace(PAPER, length_limits=(shortest, longest))
+        return cls(**{"unit_seconds": seconds, "latent_dim": 3, "settings": settings, **parameters})
 
     def fit(
         self,
@@ -131,7 +141,7 @@ class HVGH(Curated):
             settings=self.settings or Settings(),
             units=Wishes(self.n_units, self.max_units, self.unit_seconds),
             activities=Wishes(self.n_activities, self.max_activities, self.activity_seconds),
-            encoder=self.encoder,
+            encoder="vae" if self.settings and self.encoder == "auto" else self.encoder,
             latent_dim=self.latent_dim,
             subjects=_numbered(subjects, len(recordings)),
             examples=examples,
@@ -166,7 +176,7 @@ class HVGH(Curated):
             count, cap = getattr(self, f"n_{level}"), getattr(self, f"max_{level}")
             if count and cap and count > cap:
                 raise KinemeError(f"n_{level} is {count}, above max_{level}, which is {cap}")
-        require_choice("encoder", self.encoder, ("vae", "pca", "ica"))
+        require_choice("encoder", self.encoder, ("auto", "linear", "vae", "pca", "ica"))
         require_choice("covariance", (self.settings or Settings()).covariance, ("diagonal", "full"))
 
     def _model_section(self) -> Document:

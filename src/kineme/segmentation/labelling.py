@@ -52,10 +52,11 @@ class Labelling:
             for i, start, stop in tiles
         ]
         found = zip(tiles, padded, passes.map(self, padded, "Labelling"), strict=True)
-        return [
+        joined = (
             _joined(recordings[i], [(tile.stop, window.start, x) for tile, window, x in parts])
             for i, parts in groupby(found, key=lambda part: part[0].recording)
-        ]
+        )
+        return [replace(x, row_keys=r.row_keys) for x, r in zip(joined, recordings, strict=True)]
 
 
 def _joined(recording: Recording, parts: list[tuple[int, int, Segmentation]]) -> Segmentation:

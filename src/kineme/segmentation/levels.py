@@ -11,7 +11,10 @@ from kineme.features.resampling import bins, interpolated, resample, stretches
 from kineme.inference.segments import Stretches
 from kineme.inference.units import Units
 from kineme.segmentation.encoders import Encoder, latents
+from kineme.segmentation.hierarchy import Hierarchy
 from kineme.segmentation.result import Labels
+from kineme.units.alignment import aligned
+from kineme.units.model import MovementUnits
 
 
 @dataclass(frozen=True)
@@ -21,11 +24,20 @@ class Levels:
     encoder: Encoder
     units: Units
     unit_fps: float
-    activities: Activities | GaussianWords
-    activity_fps: float
+    hierarchy: Hierarchy
     usual_novelty: float = math.nan  # what nearly every training unit stayed below
     reach_factor: float = 3.0  # `reach` in typical units or in memories, whichever are longer
-    switch_slack: float = 0.5  # how far a switch of activity may move, in shortest units
+    seed_agreement: float | None = None  # of the unit classes with another search's, if in doubt
+    movement_units: MovementUnits | None = None  # without them, the curves of `units` cut
+    templates: np.ndarray | None = None  # (C, points, L) by which the curves' cuts are aligned
+
+    @property
+    def activities(self) -> Activities | GaussianWords:
+        return self.hierarchy.activities
+
+    @property
+    def activity_fps(self) -> float:
+        return self.hierarchy.fps
 
     @property
     def shortest_unit(self) -> float:
@@ -47,35 +59,36 @@ class Levels:
         spans = stretches(components, self.shortest_unit * fps)
         return [(span, self._unbroken(components[span], fps)) for span in spans]
 
-    def _unbroken(self, components: np.ndarray, fps: float) -> Labels:
-        size, stride = len(components), fps / self.unit_fps
+    def cut_by_curves(
+        self, components: np.ndarray, fps: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each unit's first frame, class and tempo, on the most probable path of the HSMM."""
+        stride = fps / self.unit_fps
         data = latents(self.encoder, Stretches.of([resample(components, stride)]))
         segments = self.units.chain.segment(data)
-        index = segments.per_frame(np.arange(len(segments)))[bins(size, stride, len(data.frames))]
-        starts = np.flatnonzero(np.diff(index, prepend=-1))
+        rows = segments.per_frame(np.arange(len(segments)))
+        rows = rows[bins(len(components), stride, len(data.frames))]
+        starts = np.flatnonzero(np.diff(rows, prepend=-1))
+        labels, tempos = segments.label[rows[starts]], segments.tempo[rows[starts]]
+        if self.templates is not None:
+            frames = self.encoder.encode(interpolated(components))
+            starts = aligned(frames, starts, labels, self.templates, math.ceil(stride))
+        return starts, labels, np.take(self.units.tempos, tempos)
 
-        stride = fps / self.activity_fps
-        path, *rest = self.activities.label(interpolated(resample(components, stride)))
-        frames = bins(size, stride, len(path))
-        confidence, strangeness = (x[frames] for x in rest)
-        slack = self.shortest_unit * fps * self.switch_slack
-        activities, starts = _nested(path[frames], starts, slack)
-        lengths = np.diff(starts, append=size)
-        novelty = (np.add.reduceat(strangeness, starts) / lengths).repeat(lengths)
-        tempos = np.take(self.units.tempos, segments.tempo[index])
-        return Labels(segments.label[index], activities, starts, confidence, tempos, novelty)
-
-
-def _nested(
-    activities: np.ndarray, starts: np.ndarray, slack: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Put each unit inside one activity.
-
-    A switch moves to a unit's start if one is within `slack` frames, and cuts the unit otherwise.
-    """
-    switches = np.flatnonzero(np.diff(activities)) + 1
-    after = np.minimum(starts.searchsorted(switches), len(starts) - 1)
-    away = np.minimum(np.abs(starts[after] - switches), np.abs(starts[after - 1] - switches))
-    starts = np.union1d(starts, switches[away >= slack])
-    lengths = np.diff(starts, append=len(activities))
-    return activities[starts + lengths // 2].repeat(lengths), starts
+    def _unbroken(self, components: np.ndarray, fps: float) -> Labels:
+        if self.movement_units:
+            whole = interpolated(components)
+            starts, path = self.hierarchy.cut(self.movement_units.cutter, whole, fps)
+            labels, tempos = self.movement_units.classify(whole, fps, starts, path.of_units(starts))
+        else:
+            cuts, labels, tempos = self.cut_by_curves(components, fps)
+            path = self.hierarchy.path(components, fps)
+            starts = self.hierarchy.nest(cuts, path, fps)
+            middles = starts + np.diff(starts, append=len(components)) // 2
+            rows = cuts.searchsorted(middles, "right") - 1
+            labels, tempos = labels[rows], tempos[rows]
+        lengths = np.diff(starts, append=len(components))
+        novelty = np.add.reduceat(path.strangeness, starts) / lengths
+        per_unit = labels, path.of_units(starts), tempos, novelty
+        units, activities, tempos, novelty = (x.repeat(lengths) for x in per_unit)
+        return Labels(units, activities, starts, path.confidence, tempos, novelty)

@@ -35,7 +35,7 @@ class MutualLearning:
 
     def run(self, encoder: Encoder, progress: Progress) -> Outcome:
         if not isinstance(encoder, VAE):
-            return Outcome(encoder, self._segment(latents(encoder, self.components), None), [])
+            return Outcome(encoder, self.segment(latents(encoder, self.components), None), [])
         from kineme.networks.vae_training import train
 
         settings, history, fit = self.settings, [], None
@@ -54,7 +54,7 @@ class MutualLearning:
                 divergence_weight=settings.divergence_weight,
             )
             data = latents(encoder, self.components)
-            fit = self._segment(data, fit)
+            fit = self.segment(data, fit)
             mean, variance = _prediction(fit, data)
             prior = mean[seen], variance[seen]
             history.append(
@@ -79,7 +79,8 @@ class MutualLearning:
         )
         return np.zeros_like(start), np.zeros_like(start) + variance
 
-    def _segment(self, data: Stretches, earlier: Fit | None) -> Fit:
+    def segment(self, data: Stretches, earlier: Fit | None) -> Fit:
+        """Search for the units of some latents, from an earlier fit or from nothing."""
         search = self.sampler.search(data, self.rng, self.pool)
         if earlier is None:
             spread = np.full(

@@ -36,7 +36,7 @@ class Segmentation:
     starts, ends : each unit's first frame and the one after its last, so repeats stay apart
     tempos : each unit's speed, as a multiple of its class's usual one
     novelty : how badly each unit is explained, where 1 is worse than nearly all of training
-    name, fps, times : those of the recording
+    name, fps, times, row_keys : those of the recording
     names : for "unit" and "activity", the name of each class that has been given one
     """
 
@@ -51,6 +51,7 @@ class Segmentation:
     fps: float | None
     times: np.ndarray | None = field(default=None, repr=False)
     names: Mapping[str, Mapping[int, str]] = field(default_factory=dict, repr=False)
+    row_keys: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(
@@ -134,7 +135,7 @@ class Segmentation:
         return as_html(self)
 
     def per_frame(self, rows: slice = slice(None)) -> pd.DataFrame:
-        """One row per frame."""
+        """One row per frame, with any keys that the recording's source gave it."""
         frames = np.arange(*rows.indices(len(self)))
         return pd.DataFrame(
             {
@@ -144,6 +145,7 @@ class Segmentation:
                 "unit": self._shown("unit", self.units[rows]),
                 "activity": self._shown("activity", self.activities[rows]),
                 "confidence": self.confidence[rows],
+                **{name: values[rows] for name, values in self.row_keys.items()},
             }
         )
 

@@ -20,9 +20,16 @@ from kineme.networks.vae import VAE, Network
 from kineme.persistence.container import Document
 from kineme.segmentation.curation import Curation
 from kineme.segmentation.encoders import Encoder, LinearEncoder
+from kineme.segmentation.hierarchy import Hierarchy
 from kineme.segmentation.intake import Intake
 from kineme.segmentation.levels import Levels
 from kineme.segmentation.settings import Settings
+from kineme.units.classes import UnitClasses, UnitDescriber
+from kineme.units.cutter import Cutter
+from kineme.units.cycles import CycleRules
+from kineme.units.model import MovementUnits
+from kineme.units.periods import PeriodRules
+from kineme.units.strokes import StrokeRules
 
 
 def segmenter_section(intake: Intake, levels: Levels, fps: float) -> Document:
@@ -41,7 +48,11 @@ def segmenter_section(intake: Intake, levels: Levels, fps: float) -> Document:
         "activity_fps": levels.activity_fps,
         "usual_novelty": None if math.isnan(levels.usual_novelty) else levels.usual_novelty,
         "reach_factor": levels.reach_factor,
-        "switch_slack": levels.switch_slack,
+        "switch_slack_seconds": levels.hierarchy.switch_slack,
+        "sliver": levels.hierarchy.sliver,
+        "movement_units": levels.movement_units and _movement_section(levels.movement_units),
+        "seed_agreement": levels.seed_agreement,
+        "templates": levels.templates,
     }
 
 
@@ -52,15 +63,23 @@ def segmenter_from(section: Document) -> tuple[Intake, Levels, float]:
         remarks={each["channel"]: each["remark"] for each in section["channel_remarks"]},
     )
     encoder = _encoder_from(section["encoder"])
+    hierarchy = Hierarchy(
+        activities=_activities_from(section["activities"], encoder),
+        fps=section["activity_fps"],
+        switch_slack=section["switch_slack_seconds"],
+        sliver=section["sliver"],
+    )
     levels = Levels(
         encoder=encoder,
         units=units_from(section["units"]),
         unit_fps=section["unit_fps"],
-        activities=_activities_from(section["activities"], encoder),
-        activity_fps=section["activity_fps"],
+        hierarchy=hierarchy,
         usual_novelty=section["usual_novelty"] or math.nan,
         reach_factor=section["reach_factor"],
-        switch_slack=section["switch_slack"],
+        movement_units=section["movement_units"]
+        and _movement_from(section["movement_units"], len(hierarchy.activities)),
+        seed_agreement=section["seed_agreement"],
+        templates=section["templates"],
     )
     return intake, levels, section["fps"]
 
@@ -109,6 +128,51 @@ def units_from(section: Document) -> Units:
         tempos=section["tempos"],
         covariance=full_covariance.get("covariances"),
     )
+
+
+def _movement_section(units: MovementUnits) -> Document:
+    cutter, describer = units.cutter, units.describer
+    return {
+        "fps": cutter.fps,
+        "periods": cutter.periods._asdict(),
+        "cycles": cutter.cycles._asdict(),
+        "strokes": cutter.strokes._asdict(),
+        "n_leading": cutter.n_leading,
+        "period_leap": cutter.period_leap,
+        "scrap": cutter.scrap,
+        "regular": cutter.regular,
+        "longest_lapse": cutter.longest_lapse,
+        "readout": describer.readout,
+        "energy_floor": describer.energy_floor,
+        "centre": describer.centre,
+        "axes": describer.axes,
+        "whitening": units.classes.whitening,
+        "class_centres": units.classes.centres,
+        "usual_seconds": units.usual_seconds,
+    }
+
+
+def _movement_from(section: Document, n_activities: int) -> MovementUnits:
+    cutter = Cutter(
+        fps=section["fps"],
+        periods=PeriodRules(**section["periods"]),
+        cycles=CycleRules(**section["cycles"]),
+        strokes=StrokeRules(**section["strokes"]),
+        n_leading=section["n_leading"],
+        period_leap=section["period_leap"],
+        scrap=section["scrap"],
+        regular=section["regular"],
+        longest_lapse=section["longest_lapse"],
+    )
+    describer = UnitDescriber(
+        readout=section["readout"],
+        energy_floor=section["energy_floor"],
+        n_activities=n_activities,
+        centre=section["centre"],
+        axes=section["axes"],
+    )
+    classes = UnitClasses(whitening=section["whitening"], centres=section["class_centres"])
+    return MovementUnits(cutter, describer, classes, section["usual_seconds"])
 
 
 def curation_section(curations: dict[str, Curation]) -> Document:

@@ -46,9 +46,11 @@ class Settings:
     covariance: str = "diagonal"
 
 
+PAPER_SECONDS = 14 / 4
+PAPER_LENGTHS = 4, 20
 PAPER = Settings(
     working_fps=4.0,
-    length_limits=(4, 20),
+    length_limits=PAPER_LENGTHS,
     tempos=(1.0,),
     warps=None,
     kernel=(1.0, 1.0, 0.0, 16.0),

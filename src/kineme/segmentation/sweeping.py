@@ -14,8 +14,8 @@ from kineme.sampling import Window
 from kineme.segmentation.encoders import Encoder, latents
 from kineme.segmentation.intake import Intake
 
-MOST_SURPRISES = 16
-CONTEXT_UNITS = 4
+MOST_SURPRISES = 48
+CONTEXT_UNITS = 2
 """On either side of a surprise."""
 
 

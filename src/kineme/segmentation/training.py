@@ -24,6 +24,7 @@ from kineme.recording import Recording
 from kineme.sampling import Window
 from kineme.segmentation.checks import require_classes
 from kineme.segmentation.encoders import Encoder, latents, linear_encoder, untrained_vae
+from kineme.segmentation.intake import Intake
 from kineme.segmentation.labelling import piece_frames
 from kineme.segmentation.mutual import MutualLearning
 from kineme.segmentation.settings import Settings
@@ -47,10 +48,23 @@ class Wishes(NamedTuple):
 
 
 class Take(NamedTuple):
-    """Principal components on an even clock."""
+    """Principal components on an even clock, from one window of a recording."""
 
     components: np.ndarray
     fps: float
+    recording: int
+    moving: np.ndarray  # (T,) whether a frame is not at rest
+
+    def part(self, rows: slice) -> "Take":
+        return self._replace(components=self.components[rows], moving=self.moving[rows])
+
+
+def takes_of(corpus: Corpus, intake: Intake, windows: Sequence[Window]) -> list[Take]:
+    components = corpus.map(intake, windows)
+    moving = survey([x[:, :LEADING] for x in components]).moving
+    recordings = [window.recording for window in windows]
+    rates = [clock.rate(corpus.recordings[i]) for i in recordings]
+    return list(map(Take, components, rates, recordings, moving))
 
 
 class Draft(NamedTuple):
@@ -76,28 +90,30 @@ class Training:
         return min(take.fps for take in self.takes)
 
     @cached_property
-    def _moving(self) -> list[np.ndarray]:
-        """For each take, (T,) whether a frame is not at rest."""
-        return survey([take.components[:, :LEADING] for take in self.takes]).moving
-
-    @cached_property
     def scales(self) -> TimeScales:
         """In frames at `fps`, from the leading components while they move."""
-        takes = zip(self.takes, self._moving, strict=True)
-        movements = [(x[moving, :LEADING], fps) for (x, fps), moving in takes if moving.any()]
-        return time_scales(
-            Stretches.of([closed_up(resample(x, r / self.fps)) for x, r in movements])
-        )
+        movements = [
+            closed_up(resample(take.components[take.moving, :LEADING], take.fps / self.fps))
+            for take in self.takes
+            if take.moving.any()
+        ]
+        return time_scales(Stretches.of(movements))
 
     @cached_property
     def lively_takes(self) -> list[Take]:
         """The takes, less the middle of each long rest."""
         found = []
-        for (components, fps), moving in zip(self.takes, self._moving, strict=True):
-            kept = maximum_filter1d(moving, 2 * round(KEPT_REST * self.unit_seconds * fps) + 1)
+        for take in self.takes:
+            margin = round(KEPT_REST * self.unit_seconds * take.fps)
+            kept = maximum_filter1d(take.moving, 2 * margin + 1)
             edges = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
-            found += [Take(components[start:stop], fps) for start, stop in edges]
+            found += [take.part(slice(start, stop)) for start, stop in edges]
         return found
+
+    def holds_all(self, corpus: Corpus) -> bool:
+        """Whether the lively takes are all the frames that are learned from."""
+        sampled = sum(len(take.components) for take in self.lively_takes)
+        return sampled >= sum(stop - start for _, start, stop in self.tiles(corpus, self.fps))
 
     def shows_movement(self, recording: Recording) -> bool:
         """Whether its frame rate is high enough to learn from."""
@@ -146,25 +162,34 @@ class Training:
         return self.sampler.min_length / self.unit_fps
 
     def unbroken(self, takes: Sequence[Take]) -> list[Take]:
-        return [Take(x[span], fps) for x, fps in takes for span in stretches(x, self.bridge * fps)]
+        return [
+            x.part(span) for x in takes for span in stretches(x.components, self.bridge * x.fps)
+        ]
 
     def _working(self, takes: Sequence[Take]) -> Stretches:
-        return Stretches.of([resample(x, fps / self.unit_fps) for x, fps in self.unbroken(takes)])
+        return Stretches.of(
+            [resample(x.components, x.fps / self.unit_fps) for x in self.unbroken(takes)]
+        )
 
     @cached_property
     def working(self) -> Stretches:
         return self._working(self.lively_takes)
 
-    def draft(self, kind: str, size: int, progress: Progress) -> Draft:
-        """Units over `size` latents of an encoder of this kind, from an excerpt."""
+    def require_room(self) -> None:
+        """Refuse data that is too short for the units that were asked for."""
         room = len(self.working.frames) // self.sampler.min_length
         if room < 2:
             raise KinemeError(f"the recordings are too short for units of {self.unit_seconds:g} s")
         require_classes("n_units", self.of_units.fixed, room)
+
+    def draft(self, kind: str, size: int, progress: Progress) -> Draft:
+        """Units over `size` latents of an encoder of this kind, from an excerpt."""
         excerpt = self.sampler.excerpt(self.working)
-        loop = MutualLearning(excerpt, self.sampler, self.settings, self.rng, self.pool)
-        encoder, fit, history = loop.run(self._first_encoder(kind, size), progress)
+        encoder, fit, history = self.loop(excerpt).run(self._first_encoder(kind, size), progress)
         return Draft(encoder, fit, latents(encoder, excerpt), history)
+
+    def loop(self, excerpt: Stretches) -> MutualLearning:
+        return MutualLearning(excerpt, self.sampler, self.settings, self.rng, self.pool)
 
     def _first_encoder(self, kind: str, size: int) -> Encoder:
         frames = self.working.frames

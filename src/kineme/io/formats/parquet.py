@@ -2,8 +2,12 @@
 
 import json
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from kineme.errors import optional
 from kineme.io.source import Source
@@ -12,6 +16,7 @@ from kineme.tables.columns import recordings_from_table, widened
 from kineme.tables.keypoints import Poses
 
 SUFFIXES = (".parquet", ".pq")
+ROW_KEYS = "episode_index", "frame_index"
 
 
 def read(source: Source) -> list[Recording] | Poses:
@@ -40,7 +45,19 @@ def read(source: Source) -> list[Recording] | Poses:
     return [
         found.changed(notes=found.notes + notes, fps=found.fps or info.get("fps"))
         for name, part in (parts or {source.name: table}).items()
-        for found in recordings_from_table(part, name, str(source))
+        for found in _with_keys(recordings_from_table(part, name, str(source)), part)
+    ]
+
+
+def _with_keys(recordings: list[Recording], table: pd.DataFrame) -> list[Recording]:
+    """With the columns on which results join back onto a LeRobot data set."""
+    edges = np.cumsum([0, *map(len, recordings)])
+    if "episode_index" not in table or edges[-1] != len(table):
+        return recordings
+    keys = {name: table[name].to_numpy() for name in ROW_KEYS if name in table}
+    return [
+        recording.changed(row_keys={name: values[start:stop] for name, values in keys.items()})
+        for recording, (start, stop) in zip(recordings, pairwise(edges), strict=True)
     ]
 
 

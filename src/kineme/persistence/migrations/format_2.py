@@ -132,6 +132,7 @@ def _activities(activities: Document) -> Document:
 
 
 def _segmenter(kinematics: Document, projection: Document, levels: Document) -> Document:
+    shortest_frames = int(levels["units"]["chain"]["lengths"].any(axis=(0, 1)).argmax()) + 1
     return {
         **_take(levels, "unit_fps", "activity_fps"),
         "kinematics": _kinematics(kinematics),
@@ -142,7 +143,11 @@ def _segmenter(kinematics: Document, projection: Document, levels: Document) -> 
         "activities": _activities(levels["activities"]),
         "usual_novelty": None if math.isnan(levels["usual_novelty"]) else levels["usual_novelty"],
         "reach_factor": 3.0,
-        "switch_slack": 0.5,
+        "switch_slack_seconds": 0.5 * (shortest_frames / levels["unit_fps"]),
+        "sliver": 0.0,
+        "movement_units": None,
+        "seed_agreement": None,
+        "templates": None,
     }
 
 

@@ -174,10 +174,65 @@ ACTIVITIES = Kinds({"shared_covariance": SHARED_COVARIANCE, "gaussian_words": GA
 """Every kind must set the dimension "activities"."""
 
 
+SHARE = Number((0, 1))
+
+MOVEMENT_UNITS = Section(
+    {
+        "fps": Number(POSITIVE),
+        "periods": Section(
+            {
+                "shortest": Number((2, 1e6)),
+                "n_octaves": Integer(1, 16),
+                "still_energy": Number(POSITIVE),
+                "change_price": Number(NOT_NEGATIVE),
+                "least_likeness": SHARE,
+                "octave_price": SHARE,
+                "fewest_cycles": Number((2, 1e6)),
+            }
+        ),
+        "cycles": Section(
+            {"points": Integer(8, 1000), "closest": Number((0.2, 1)), "slack": SHARE}
+        ),
+        "strokes": Section(
+            {
+                "smoothing": Number((0.1, 1e3)),
+                "usual_speed": Number(POSITIVE),
+                "dip": Number((1, 1e3)),
+                "floor": Number(POSITIVE),
+                "rest": SHARE,
+                "shortest_rest": Number(NOT_NEGATIVE),
+            }
+        ),
+        "n_leading": Integer(1),
+        "period_leap": Number((1e-3, 10)),
+        "scrap": Number(NOT_NEGATIVE),
+        "regular": SHARE,
+        "longest_lapse": Number(NOT_NEGATIVE),
+        "readout": Array("components energies"),
+        "energy_floor": Number(POSITIVE),
+        "centre": Array("measurements"),
+        "axes": Array("with_neighbours description"),
+        "whitening": Array("description description"),
+        "class_centres": Array("units description"),
+        "usual_seconds": Array("units", POSITIVE),
+    },
+    # A unit has a posture, a displacement, energies, a speed and an activity.
+    derived={
+        "measurements": lambda _, sizes: (
+            2 * sizes["components"] + sizes["energies"] + 1 + sizes["activities"]
+        ),
+        "with_neighbours": lambda _, sizes: 3 * sizes["measurements"],
+    },
+    local=("energies", "measurements", "description"),
+)
+
+
 def can_resample(fps: float, segmenter: Document) -> bool:
     """Whether frames at this rate can be brought to the rates of both levels."""
     least, most = RESAMPLING
-    return all(least <= segmenter[key] / fps <= most for key in ("unit_fps", "activity_fps"))
+    rates = [segmenter["unit_fps"], segmenter["activity_fps"]]
+    rates += [segmenter["movement_units"]["fps"]] if segmenter["movement_units"] else []
+    return all(least <= rate / fps <= most for rate in rates)
 
 
 def segmenter(more: dict[str, Rule], local: tuple[str, ...] = ()) -> Rule:
@@ -194,7 +249,13 @@ def segmenter(more: dict[str, Rule], local: tuple[str, ...] = ()) -> Rule:
         "activity_fps": Number(POSITIVE),
         "usual_novelty": Number(MEASURED_POSITIVE).or_null(),
         "reach_factor": Number((1, 100)),
-        "switch_slack": Number((0, 100)),
+        "switch_slack_seconds": Number(NOT_NEGATIVE),
+        "sliver": Number((0, 0.5)),
+        "seed_agreement": Number((-1, 1)).or_null(),
+        "movement_units": MOVEMENT_UNITS.or_null(),
+        "templates": Array("units points latents", MEASURED, missing=True)
+        .must("have at least two points", lambda x: x.shape[1] > 1)
+        .or_null(),
     }
     return Section(keys | more, local=local).must(
         "have unit_fps and activity_fps near its fps", lambda x: can_resample(x["fps"], x)

@@ -1,0 +1,64 @@
+"""The activities of a stretch, on its own frames, and the units that nest in them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from kineme.activities.gaussian_words import GaussianWords
+from kineme.activities.model import Activities
+from kineme.features.resampling import bins, interpolated, resample
+from kineme.units.cutter import Cutter
+from kineme.units.nesting import nested
+
+SWITCH_SLACK = 1 / 6
+"""In memories: one step of the activities' description."""
+SLIVER = 1 / 3
+
+
+class ActivityPath(NamedTuple):
+    """For each frame of a stretch."""
+
+    activities: np.ndarray
+    confidence: np.ndarray
+    strangeness: np.ndarray
+
+    @property
+    def switches(self) -> np.ndarray:
+        return np.flatnonzero(np.diff(self.activities)) + 1
+
+    def of_units(self, starts: np.ndarray) -> np.ndarray:
+        """The activity in the middle of each unit."""
+        return self.activities[starts + np.diff(starts, append=len(self.activities)) // 2]
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """The activities, which work at `fps`. The slack, in seconds, and the sliver are `nested`'s."""
+
+    activities: Activities | GaussianWords
+    fps: float
+    switch_slack: float
+    sliver: float = SLIVER
+
+    @classmethod
+    def of(cls, activities: Activities, fps: float) -> "Hierarchy":
+        return cls(activities, fps, SWITCH_SLACK * activities.memory / fps)
+
+    def path(self, components: np.ndarray, fps: float) -> ActivityPath:
+        """Of (T, N) components at any rate."""
+        stride = fps / self.fps
+        found = self.activities.label(interpolated(resample(components, stride)))
+        return ActivityPath(*(x[bins(len(components), stride, len(x))] for x in found))
+
+    def nest(self, starts: np.ndarray, path: ActivityPath, fps: float) -> np.ndarray:
+        """The starts of the units, once each lies inside one activity."""
+        edges = np.append(starts, len(path.activities))
+        return nested(edges, path.switches, self.switch_slack * fps, self.sliver)
+
+    def cut(
+        self, cutter: Cutter, components: np.ndarray, fps: float
+    ) -> tuple[np.ndarray, ActivityPath]:
+        """The starts of the units of (T, N) complete components, and their activities."""
+        path = self.path(components, fps)
+        return self.nest(cutter.cut(components, fps, path.switches), path, fps), path
