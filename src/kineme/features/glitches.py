@@ -69,3 +69,18 @@ def masked(frames: np.ndarray, limits: np.ndarray, shortest: int | None = None) 
     if shortest:
         outside &= ~binary_opening(outside, np.ones((shortest, 1)))
     return np.where(outside, np.nan, frames)
+
+
+def without_jumps(components: np.ndarray, size: float) -> np.ndarray:
+    """With each frame that is further than `size` from the median of its five replaced by that.
+
+    A tracker's jump of one frame spoils two, since the rate of travel leaps out and back.
+    """
+    steps = np.linalg.norm(np.diff(components, axis=0), axis=1) > size / 2
+    suspects = np.flatnonzero(np.append(steps, False) | np.append(False, steps))
+    rows = np.clip(suspects[:, None] + np.arange(-2, 3), 0, len(components) - 1)
+    medians = np.median(components[rows], axis=1)
+    jumped = np.linalg.norm(components[suspects] - medians, axis=1) > size
+    steady = components.copy()
+    steady[suspects[jumped]] = medians[jumped]
+    return steady

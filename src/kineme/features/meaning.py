@@ -30,7 +30,7 @@ def guessed(body: Body, channels: tuple[str, ...], arrays: Sequence[np.ndarray])
         return replace(body, up=up_axis(joint_positions(body.bones, channels, sample), body.up))
     if not body.image and (free := set(channels) - body.known):
         body = _with_what_is_evident(body, channels, arrays, free)
-    body = replace(body, clouds=tuple(_without_landmarks(x, channels, arrays) for x in body.clouds))
+    body = replace(body, clouds=tuple(without_landmarks(x, channels, arrays) for x in body.clouds))
     if not (points := [point for cloud in body.clouds for point in cloud.points]):
         return body
     columns = np.array([[channels.index(name) for name in point] for point in points])
@@ -53,12 +53,12 @@ def _with_what_is_evident(
         return body
     if not (cloud := named_points(evidence.free)):
         return body
-    moving = _without_landmarks(cloud, channels, arrays)
+    moving = without_landmarks(cloud, channels, arrays)
     is_body = body.points_are_body or evidence.holds_together(moving)
     return replace(body, clouds=(moving,)) if is_body else body
 
 
-def _without_landmarks(
+def without_landmarks(
     cloud: Cloud, channels: tuple[str, ...], arrays: Sequence[np.ndarray]
 ) -> Cloud:
     """Less the points that stay put while the others travel further than their own size."""

@@ -9,7 +9,7 @@ import pandas as pd
 from kineme.corpus import Corpus, Piece
 from kineme.features.channels import sentences
 from kineme.features.kinematics import Kinematics
-from kineme.features.meaning import named_points
+from kineme.features.meaning import named_points, without_landmarks
 from kineme.features.shapes import radius
 from kineme.features.summaries import column_means
 from kineme.segmentation.hvgh import HVGH
@@ -121,6 +121,7 @@ def _whereabouts(kinematics: Kinematics, frames: np.ndarray) -> np.ndarray:
     cloud = named_points(kinematics.channels)
     if not cloud:
         return np.full((len(frames), 2), np.nan)
+    cloud = without_landmarks(cloud, kinematics.channels, [frames])
     points = frames[:, [[kinematics.channels.index(x) for x in point] for point in cloud.points]]
     centres = column_means(points.swapaxes(0, 1))
     centres[np.isnan(points).all(axis=1)] = np.nan

@@ -15,6 +15,8 @@ from kineme.checkpoints import Passes
 from kineme.cluster import corpus_of
 from kineme.errors import KinemeError, require_choice, require_count, require_positive
 from kineme.estimator import threads
+from kineme.features.kinematics import Kinematics
+from kineme.features.projection import Projection
 from kineme.features.resampling import bins, resample
 from kineme.inference.model import Tally
 from kineme.inputs import as_recordings, in_kind, in_kind_of, is_collection
@@ -151,8 +153,7 @@ class HVGH(Curated):
             found = Labelling(intake, levels).run(passes)
         usual = np.quantile(np.concatenate([x.novelty for x in found]), 0.99)
         self.levels_ = replace(levels, usual_novelty=max(float(usual), 1e-6))
-        self.kinematics_, self.projection_ = intake.kinematics, intake.projection
-        self.channel_remarks_ = intake.remarks
+        self._intake = intake
         self.fps_, self.history_, self.curations_ = fps, history, {}
         self._found, self._kind = found, in_kind_of(data)
         return self.rename(dict(enumerate(examples))) if examples else self
@@ -188,8 +189,7 @@ class HVGH(Curated):
 
     def _restore(self, section: Document) -> None:
         intake, self.levels_, self.fps_ = saving.segmenter_from(section)
-        self.kinematics_, self.projection_ = intake.kinematics, intake.projection
-        self.channel_remarks_ = intake.remarks
+        self._intake = intake
         self.history_ = list(section["history"])
         self.curations_ = saving.curations_from(section["curation"])
 
@@ -203,7 +203,19 @@ class HVGH(Curated):
     @property
     def intake_(self) -> Intake:
         self._require_fitted()
-        return Intake(self.kinematics_, self.projection_, self.channel_remarks_)
+        return self._intake
+
+    @property
+    def kinematics_(self) -> Kinematics:
+        return self._intake.kinematics
+
+    @property
+    def projection_(self) -> Projection:
+        return self._intake.projection
+
+    @property
+    def channel_remarks_(self) -> dict[str, str]:
+        return self._intake.remarks
 
     def segment(self, data: Any, *, client: Any = None, checkpoints: Folder | None = None) -> Any:
         """A `Segmentation`, with one label per frame of the input. The options are as for `fit`."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from kineme import spool
 from kineme.corpus import Corpus, Piece
-from kineme.features import channels, clock
+from kineme.features import channels, clock, glitches
 from kineme.features.kinematics import Kinematics
 from kineme.features.projection import Projection
 from kineme.recording import Recording
@@ -17,6 +17,8 @@ from kineme.segmentation.settings import Settings
 
 SAMPLE_VALUES = 2**23
 FEWEST_SAMPLED = 2048
+JUMP = 0.5
+"""The spread of all the data is 1."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Intake:
     kinematics: Kinematics
     projection: Projection
     remarks: dict[str, str] = field(default_factory=dict)  # on channels that count for little
+    jump: float | None = None  # the size of a tracker's jump, in components
 
     @classmethod
     def fit(cls, corpus: Corpus, sampler: Sampler, settings: Settings) -> Self:
@@ -40,17 +43,25 @@ class Intake:
         projection, remarks = channels.weigh(kinematics, features, settings.components)
         if settings.standardise:
             projection = projection.standardised()
-        return cls(kinematics, projection, remarks)
+        return cls(
+            kinematics, projection, remarks, JUMP * projection.gain if kinematics.shapes else None
+        )
+
+    def steady(self, components: np.ndarray) -> np.ndarray:
+        """Consecutive (T, N) components, less the jumps of a tracker."""
+        return glitches.without_jumps(components, self.jump) if self.jump else components
 
     def per_frame(self, recording: Recording, size: float) -> np.ndarray:
         """(T, N)."""
-        # On either side of a block, a rate needs one frame and telling a glitch needs the rest.
-        context = self.projection.shortest_movement or 1
+        # On either side of a block, a rate needs one frame, and telling a glitch or a jump more.
+        context = self.projection.shortest_movement or 3
 
         def block(rows: slice) -> np.ndarray:
             part = recording.part(first := max(rows.start - context, 0), rows.stop + context)
             features = self.kinematics.features(self.kinematics.frames(part), recording.fps, size)
-            return self.projection.encode(features)[rows.start - first : rows.stop - first]
+            return self.steady(self.projection.encode(features))[
+                rows.start - first : rows.stop - first
+            ]
 
         return spool.stacked(map(block, spool.blocks(len(recording), 4 * len(recording.channels))))
 

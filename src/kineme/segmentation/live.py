@@ -121,8 +121,9 @@ class Live:
         """Settle the frames before `until`."""
         self._encode()
         first = self._count - self._held
+        window = self._intake.steady(self._window[: self._held])
         labels = np.full((self._held, 2), -1)
-        for span, part in self._levels.stretches(self._window[: self._held], self._fps):
+        for span, part in self._levels.stretches(window, self._fps):
             labels[span, 0], labels[span, 1] = (
                 self._units(part.units),
                 self._activities(part.activities),

@@ -41,6 +41,7 @@ def segmenter_section(intake: Intake, levels: Levels, fps: float) -> Document:
         "channel_remarks": [
             {"channel": channel, "remark": remark} for channel, remark in intake.remarks.items()
         ],
+        "tracker_jump": intake.jump,
         "encoder": _encoder_section(levels.encoder),
         "units": units_section(levels.units),
         "unit_fps": levels.unit_fps,
@@ -61,6 +62,7 @@ def segmenter_from(section: Document) -> tuple[Intake, Levels, float]:
         kinematics=kinematics_from(section["kinematics"]),
         projection=projection_from(section["projection"]),
         remarks={each["channel"]: each["remark"] for each in section["channel_remarks"]},
+        jump=section["tracker_jump"],
     )
     encoder = _encoder_from(section["encoder"])
     hierarchy = Hierarchy(

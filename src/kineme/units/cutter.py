@@ -125,7 +125,7 @@ class Cutter:
         """The first frame of each unit of (T, N) components, which have nothing missing."""
         stride, size = fps / self.fps, len(components)
         working = resample(components, stride)
-        starts = (stroke_starts(self.speeds(working), self.strokes) * stride).round().astype(int)
+        starts = (stroke_starts(despiked(working), self.strokes) * stride).round().astype(int)
         is_start = np.zeros(size + 1, bool)
         is_start[np.minimum(starts, size)] = True
         switches = np.minimum(np.divide(switches, stride).round(), len(working)).astype(int)

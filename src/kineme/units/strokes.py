@@ -72,11 +72,16 @@ def slow_points(speeds: np.ndarray, rules: StrokeRules, dip: float) -> np.ndarra
     return find_peaks(slowness, prominence=np.log(dip), distance=max(2 * rules.smoothing, 2))[0]
 
 
-def stroke_starts(speeds: np.ndarray, rules: StrokeRules) -> np.ndarray:
-    """The frames at which a stroke or a rest begins, given the (T,) speed."""
+def stroke_starts(frames: np.ndarray, rules: StrokeRules) -> np.ndarray:
+    """The frames at which a stroke or a rest begins, given (T, N) components."""
+    speeds = speed(frames, rules.smoothing)
     still = speeds < rules.rest * rules.usual_speed
     rests = np.flatnonzero(np.diff(still, prepend=False, append=False)).reshape(-1, 2)
     edges = rests[rests[:, 1] - rests[:, 0] >= rules.shortest_rest * rules.smoothing].ravel()
     cuts = slow_points(speeds, rules, rules.dip)
+    # Smoothing pushes a minimum toward its slower side, so it is sought again with less.
+    reach = round(rules.smoothing)
+    nearby = np.clip(cuts[:, None] + np.arange(-reach, reach + 1), 0, len(frames) - 1)
+    cuts = nearby[np.arange(len(cuts)), speed(frames, rules.smoothing / 2)[nearby].argmin(axis=1)]
     outside_rests = edges.searchsorted(cuts, "right") % 2 == 0
     return np.union1d(cuts[outside_rests], edges[edges < len(speeds)])

@@ -138,6 +138,7 @@ def _segmenter(kinematics: Document, projection: Document, levels: Document) -> 
         "kinematics": _kinematics(kinematics),
         "projection": _projection(projection),
         "channel_remarks": [],
+        "tracker_jump": None,
         "encoder": _encoder(levels["encoder"]),
         "units": _units(levels["units"]),
         "activities": _activities(levels["activities"]),

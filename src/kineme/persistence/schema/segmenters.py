@@ -242,6 +242,7 @@ def segmenter(more: dict[str, Rule], local: tuple[str, ...] = ()) -> Rule:
         "kinematics": KINEMATICS,
         "projection": PROJECTION,
         "channel_remarks": List(Section({"channel": Text(), "remark": Text()})),
+        "tracker_jump": Number(POSITIVE).or_null(),
         "encoder": ENCODER,
         "units": UNITS,
         "unit_fps": Number(POSITIVE),
