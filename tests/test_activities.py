@@ -5,12 +5,13 @@ import itertools
 import naive
 import numpy as np
 import pytest
-import scipy.linalg
+from scipy.ndimage import gaussian_filter1d
 
-from kineme.activities import description, grouping, linkage
+from kineme.activities import grouping, linkage, logarithm
 from kineme.activities.bouts import Bouts
 from kineme.activities.matching import dissimilarities
 from kineme.activities.paths import best_path, change_points
+from kineme.features.smoothing import smoothed
 
 
 @pytest.mark.parametrize("shortest", [1, 2, 3])
@@ -41,15 +42,28 @@ def test_best_path_is_the_cheapest_with_no_short_bout(seed, shortest):
     assert tuple(best_path(costs, 0.5, shortest)) == best
 
 
-def test_coordination_is_a_matrix_logarithm_without_its_trace(rng):
-    movement = rng.normal(size=(40, 3)).cumsum(axis=0).astype(np.float32)
-    filters = description.Filters(40, (1.0,), 0.01, 2, coordination_floor=0.1)
-    time = np.arange(40)
-    pairs = np.hstack([movement[np.minimum(time + 2, 39)], movement[np.maximum(time - 2, 0)]])
-    logarithm = scipy.linalg.logm(pairs.T @ pairs / 40 + 0.1 * np.eye(6))
-    logarithm -= np.trace(logarithm) / 6 * np.eye(6)
-    expected = (logarithm * np.where(np.eye(6), 1, 2**0.5))[np.triu_indices(6)]
-    np.testing.assert_allclose(description._coordination(movement, filters)[0], expected, atol=1e-3)
+@pytest.mark.parametrize("size", [2, 7, 16])
+def test_logarithms_are_those_of_the_eigenvalues(rng, size):
+    movement = rng.normal(size=(70, 12, size)) * np.geomspace(0.01, 1, size)
+    covariances = (movement.swapaxes(1, 2) @ movement / 12).astype(np.float32)
+    shifts = logarithm.shifts_above(0.01)
+    variances, axes = np.linalg.eigh(covariances.astype(float))
+    logarithms = logarithm.STEP * sum(variances / (variances + shift) for shift in shifts)
+    np.testing.assert_allclose(logarithms, np.log1p(variances / 0.01), atol=0.05)
+    logarithms -= logarithms.mean(axis=1, keepdims=True)
+    matrices = (
+        (axes * logarithms[:, None]) @ axes.swapaxes(1, 2) * np.where(np.eye(size), 1, 2**0.5)
+    )
+    found = logarithm.traceless_logarithms(covariances, shifts)
+    np.testing.assert_allclose(found, matrices[:, *np.triu_indices(size)], atol=1e-3)
+
+
+@pytest.mark.parametrize(("shape", "width"), [((700, 5), 3.3), ((4, 2, 3), 9.0), ((1, 1), 0.1)])
+def test_smoothing_equals_scipys(rng, shape, width):
+    frames = rng.normal(size=shape)
+    np.testing.assert_allclose(
+        smoothed(frames, width), gaussian_filter1d(frames, width, axis=0), atol=1e-5
+    )
 
 
 def bouts_of(means, subjects, durations=8.0, follows=False):

@@ -6,9 +6,10 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from sklearn.utils.extmath import randomized_svd
 
+from kineme.activities.logarithm import shifts_above, traceless_logarithms
+from kineme.features import smoothing
 from kineme.features.movement import rest_threshold
 
 STEPS_PER_MEMORY = 6
@@ -45,20 +46,21 @@ class Filters:
     window: float
     delay: int
     energy_floor: float = 1.0
-    coordination_floor: float = 1.0
+    logarithm_shifts: tuple[float, ...] = ()
 
     def smoothed(self, components: np.ndarray) -> list[np.ndarray]:
         """The components, then ever slower copies of them."""
         frames = components.astype(np.float32)
-        return [frames, *(gaussian_filter1d(frames, width, axis=0) for width in self.bands)]
+        return [frames, *(smoothing.smoothed(frames, width) for width in self.bands)]
 
     def in_steps(self, values: np.ndarray) -> np.ndarray:
         """(T, N) as (steps, step, N). The last step is filled with the last frame."""
-        padded = np.pad(values, ((0, -len(values) % self.step), (0, 0)), mode="edge")
+        filler = values[-1:].repeat(-len(values) % self.step, axis=0)
+        padded = np.concatenate([values, filler]) if len(filler) else values
         return padded.reshape(-1, self.step, values.shape[1])
 
     def windowed(self, per_step: np.ndarray) -> np.ndarray:
-        return gaussian_filter1d(per_step, self.window / self.step, axis=0)
+        return smoothing.smoothed(per_step, self.window / self.step)
 
     def mean_square(self, values: np.ndarray) -> np.ndarray:
         """(steps, N) over each step's window."""
@@ -115,12 +117,11 @@ class Describer:
         movement = movement.reshape(-1, movement.shape[2]).astype(float)
         covariance = movement.T @ movement / len(movement) + 1e-9 * np.eye(movement.shape[1])
         readout, synergies = _loudest(readout, covariance), _synergies(covariance)
+        energy_of_synergy = float(np.trace(covariance)) / synergies.shape[1]
         filters = replace(
             filters,
             energy_floor=ENERGY_FLOOR * float(np.trace(covariance)) / readout.shape[1],
-            coordination_floor=COORDINATION_FLOOR
-            * float(np.trace(covariance))
-            / synergies.shape[1],
+            logarithm_shifts=shifts_above(COORDINATION_FLOOR * energy_of_synergy),
         )
         measured = [_measure(x, filters, readout, synergies) for x in smoothed]
         parts = [np.concatenate(part) for part in zip(*measured, strict=True)]
@@ -169,15 +170,11 @@ def _coordination(movement: np.ndarray, filters: Filters) -> np.ndarray:
 
     It says which parts move together and which leads, however large the movement is.
     """
-    padded = np.pad(movement, ((filters.delay, filters.delay), (0, 0)), mode="edge")
+    rows = np.arange(-filters.delay, len(movement) + filters.delay)
+    padded = movement.take(rows, axis=0, mode="clip")
     pairs = filters.in_steps(np.hstack([padded[2 * filters.delay :], padded[: len(movement)]]))
     covariance = filters.windowed(pairs.swapaxes(1, 2) @ pairs / filters.step)
-    variances, axes = np.linalg.eigh(covariance)
-    logarithms = np.log(np.maximum(variances, 0) + filters.coordination_floor)
-    logarithms -= logarithms.mean(axis=1, keepdims=True)
-    matrices = (axes * logarithms[:, None]) @ axes.swapaxes(1, 2)
-    rows, columns = np.triu_indices(pairs.shape[2])
-    return matrices[:, rows, columns] * np.where(rows == columns, 1, 2**0.5).astype(np.float32)
+    return traceless_logarithms(covariance, filters.logarithm_shifts)
 
 
 def _principal(parts: list[np.ndarray], moving: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

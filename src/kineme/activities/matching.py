@@ -6,6 +6,8 @@ best match counts. Bouts that are each other's best match also show how subjects
 offset each, which is taken away, and along some directions, which are given less weight.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from kineme.activities.bouts import Bouts
@@ -18,6 +20,8 @@ MATCH_SOFTNESS = 0.05
 OFFSET_PRIOR = 0.2
 NEIGHBOURHOOD = 0.1
 """A subject with little variety offers no choice, so its match must be in this nearest share."""
+VARIED = 0.5
+"""Of the variance between all bouts."""
 PROBES = 256
 
 
@@ -50,8 +54,7 @@ def dissimilarities(bouts: Bouts, covariance: np.ndarray) -> np.ndarray:
     (B, B) in a unit between the variation within a bout and that between bouts
     """
     subjects = np.unique(bouts.subjects, return_inverse=True)[1]
-    # By the root, a long bout has more say than a short one, but not all of it. Rest has none.
-    weights = np.sqrt(bouts.movement) + 1e-3
+    weights = _weights(bouts)
     between = subjects[:, None] != subjects
     variation, means = covariance, bouts.means
     for remaining in range(ROUNDS if between.any() else 0, -1, -1):
@@ -64,6 +67,29 @@ def dissimilarities(bouts: Bouts, covariance: np.ndarray) -> np.ndarray:
             variation = covariance + PERSONAL_WEIGHT * _scatter(bouts.means, matches)
             means = means - _offsets(means, matches, _variety(points, weights, subjects), subjects)
     return excess
+
+
+def with_subjects(bouts: Bouts, subjects: np.ndarray) -> Bouts:
+    """Pool the recordings of each subject that have too little variety to be matched alone.
+
+    A varied recording stays a subject of its own, since a sensor is seldom worn the same way twice.
+
+    Parameters
+    ----------
+    bouts : in the order of their recordings, each of which is their subject so far
+    subjects : the subject of each recording, as a number from 0
+    """
+    recordings = np.unique(bouts.subjects, return_inverse=True)[1]
+    weights = _weights(bouts)
+    points = _embedded(bouts.means, weights, whitening(bouts.covariance, 1.0, bouts.covariance))
+    is_varied = _variety(points, weights, recordings)[recordings] >= VARIED
+    pooled = np.where(is_varied, bouts.subjects, len(subjects) + subjects[bouts.subjects])
+    return replace(bouts, subjects=pooled).by_subject()
+
+
+def _weights(bouts: Bouts) -> np.ndarray:
+    """By the root, a long bout has more say than a short one, but not all of it. Rest has none."""
+    return np.sqrt(bouts.movement) + 1e-3
 
 
 def _embedded(means: np.ndarray, weights: np.ndarray, matrix: np.ndarray) -> np.ndarray:

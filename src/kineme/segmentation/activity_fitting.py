@@ -10,6 +10,7 @@ import numpy as np
 from kineme.activities.bouts import Bouts
 from kineme.activities.description import Describer
 from kineme.activities.grouping import Limits, group
+from kineme.activities.matching import with_subjects
 from kineme.activities.model import Activities
 from kineme.activities.recurrence import are_phases
 from kineme.checkpoints import Passes
@@ -39,7 +40,6 @@ class BoutFinder:
     describer: Describer
     fps: float
     bridge: float
-    subjects: np.ndarray  # of each recording
 
     def __call__(self, piece: Piece) -> Bouts:
         components, fps = self.intake(piece), clock.rate(piece.recording)
@@ -48,7 +48,7 @@ class BoutFinder:
             description = self.describer(interpolated(resample(components[span], fps / self.fps)))
             bouts += Bouts.cut(description, self.describer.steps_per_memory)
         recording, start, _ = piece.window
-        return bouts.tagged(subjects=self.subjects[recording], places=(recording << 40) + start)
+        return bouts.tagged(subjects=recording, places=(recording << 40) + start)
 
 
 def fit_activities(
@@ -78,9 +78,10 @@ def fit_activities(
     seconds = sum(len(take.components) / take.fps for take in training.takes)
     require_classes("n_activities", wishes.fixed, int(seconds * training.fps) // 4)
     while True:
-        finder = _bout_finder(intake, training, memory, subjects)
+        finder = _bout_finder(intake, training, memory)
         bouts = passes.total(finder, training.tiles(passes.corpus, finder.fps), "Describing")
         bouts = reduce(add, _labelled_bouts(passes, finder, examples), bouts).by_subject()
+        bouts = with_subjects(bouts, subjects)
         classes = group(bouts, limits)
         if classes.max() + 1 >= limits.fewest or memory * training.fps <= 1:
             break
@@ -98,14 +99,12 @@ def _series(training: Training, fps: float) -> list[np.ndarray]:
     return [interpolated(resample(take.components, take.fps / fps)) for take in takes]
 
 
-def _bout_finder(
-    intake: Intake, training: Training, memory: float, subjects: np.ndarray
-) -> BoutFinder:
+def _bout_finder(intake: Intake, training: Training, memory: float) -> BoutFinder:
     """For a memory in seconds."""
     fps = min(FRAMES_PER_MEMORY / memory, training.fps)
     series = Stretches.of(_series(training, fps)).excerpt(int(SAMPLE_MEMORIES * memory * fps), 64)
     describer = Describer.fit(series.split(series.frames), memory * fps, intake.projection.axes.T)
-    return BoutFinder(intake, describer, fps, training.bridge, subjects)
+    return BoutFinder(intake, describer, fps, training.bridge)
 
 
 def _labelled_bouts(

@@ -242,7 +242,7 @@ def _activities_section(activities: Activities | GaussianWords) -> Document:
         "window_width": filters.window,
         "delay_frames": filters.delay,
         "energy_floor": filters.energy_floor,
-        "coordination_floor": filters.coordination_floor,
+        "logarithm_shifts": filters.logarithm_shifts,
         "readout": describer.readout,
         "synergies": describer.synergies,
         "rest_energy": describer.rest_energy,
@@ -263,7 +263,7 @@ def _activities_from(section: Document, encoder: Encoder) -> Activities | Gaussi
         window=section["window_width"],
         delay=section["delay_frames"],
         energy_floor=section["energy_floor"],
-        coordination_floor=section["coordination_floor"],
+        logarithm_shifts=section["logarithm_shifts"],
     )
     describer = Describer(
         memory=section["memory_frames"],

@@ -37,6 +37,8 @@ class PeriodRules(NamedTuple):
 
 def local_periods(frames: np.ndarray, rules: PeriodRules) -> np.ndarray:
     """(T,) the period around each of (T, N) frames, or 0 where the movement does not repeat."""
+    if len(frames) < rules.fewest_cycles * rules.shortest:
+        return np.zeros(len(frames))
     step = rules.shortest / STEPS_PER_SHORTEST
     times = np.arange(step / 2, max(len(frames), step), step)
     strides = rules.shortest / LAGS[0] * 2.0 ** np.arange(rules.n_octaves)

@@ -157,7 +157,7 @@ SHARED_COVARIANCE = Section(
         "window_width": FILTER_WIDTH,
         "delay_frames": Integer(1, 1000),
         "energy_floor": Number(POSITIVE),
-        "coordination_floor": Number(POSITIVE),
+        "logarithm_shifts": List(Number(POSITIVE), fewest=1),
         "readout": Array("components energies"),
         "synergies": Array("components synergies"),
         "rest_energy": Number(NOT_NEGATIVE),
