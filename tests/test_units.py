@@ -186,3 +186,13 @@ def test_classes_that_another_seed_does_not_find_are_doubted(rng, tmp_path):
     model = HVGH(30, encoder="linear", random_state=0).fit(wander)
     kineme.write_report(model, wander, tmp_path / "r.html")
     assert "Another seed finds other" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_rest_that_is_longer_than_a_piece_is_one_unit(sets, monkeypatch):
+    recording, _, model = sets
+    frames = np.vstack([recording.frames, recording.frames[-1:].repeat(60_000, axis=0)])
+    monkeypatch.setattr("kineme.segmentation.labelling.PIECE_FRAMES", 4000)
+    monkeypatch.setattr("kineme.segmentation.labelling.MARGINS_PER_PIECE", 3)
+    found = model.segment(recording.changed(frames=frames))
+    np.testing.assert_array_equal(found.starts[1:], found.ends[:-1])
+    assert np.sum(found.starts > len(recording) + 500) <= 1

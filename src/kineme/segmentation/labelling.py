@@ -62,14 +62,17 @@ class Labelling:
 def _joined(recording: Recording, parts: list[tuple[int, int, Segmentation]]) -> Segmentation:
     """Each part has the frame at which the next takes over, its own first frame, and its labels.
 
-    A seam moves to the middle of its unit, where two parts are least likely to disagree.
+    A seam moves to the middle of its unit, where two parts are least likely to disagree, if
+    that is well inside the margin that they share.
     """
     if len(parts) == 1:
         return parts[0][2]
     cuts = [0]
     for seam, first, found in parts[:-1]:
-        inside = np.flatnonzero((found.starts <= seam - first) & (seam - first < found.ends))
-        cuts.append(first + (found.starts + found.ends)[inside[0]] // 2 if len(inside) else seam)
+        middles = first + (found.starts + found.ends) // 2
+        inside = (found.starts <= seam - first) & (seam - first < found.ends)
+        near = np.abs(middles - seam) < (first + len(found) - seam) / 2
+        cuts.append(next(iter(middles[inside & near]), seam))
     frames, units = [], []
     for (start, stop), (_, first, found) in zip(
         pairwise([*cuts, len(recording)]), parts, strict=True
