@@ -19,7 +19,7 @@ docs: .venv/develops
 	$(BIN)/mkdocs build --strict --quiet
 
 benchmark: .venv/develops
-	for name in accuracy robustness units beyond forecasting sweep reading scale page timings; do \
+	for name in accuracy robustness units labels beyond forecasting sweep reading scale page timings; do \
 		$(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
 

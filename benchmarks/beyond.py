@@ -1,12 +1,11 @@
-"""Tempo, full covariances, a few labels, novelty, units in forecasts and tests between groups."""
+"""Tempo, full covariances, novelty, units in forecasts and tests between groups."""
 
 import sys
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
-from suites import SUITES, files, job, jobs, joined
+from suites import SUITES, files, job, jobs
 
 import kineme
 from kineme import GPHSMM, HVGH, Settings, metrics, summaries
@@ -61,36 +60,6 @@ def covariance():
             purity = metrics.purity(each.truth, np.concatenate(found.labels_))
             row[kind] = round(fitted.score(parts[1::4]), 2), round(purity, 2)
         print(f"{suite}: held-out log likelihood per frame, and HVGH's unit purity {row}")
-
-
-def one_bout_each(labels, rng):
-    bouts, given = {}, [np.full(len(x), None) for x in labels]
-    for i, x in enumerate(labels):
-        edges = [0, *metrics.boundaries(x), len(x)]
-        for start, stop in pairwise(edges):
-            bouts.setdefault(x[start], []).append((i, start, stop))
-    for name, own in bouts.items():
-        i, start, stop = own[rng.integers(len(own))]
-        given[i][start:stop] = name
-    return given
-
-
-def labels():
-    for suite in EXERCISES:
-        each, errors = jobs(suite)[0], []
-        for seed in range(10, 40):
-            given = one_bout_each(each.labels, np.random.default_rng(seed))
-            rest = pd.isna(np.concatenate(given))
-            fits = (
-                HVGH(each.fps, random_state=seed).fit(each.frames, labels=x) for x in (None, given)
-            )
-            errors.append(
-                [
-                    metrics.hamming_error(each.truth[rest], joined(x.segmentations_)[rest])
-                    for x in fits
-                ]
-            )
-        print(f"{suite}: error without and with labels {np.mean(errors, axis=0).round(3)}")
 
 
 def novelty():
@@ -174,6 +143,6 @@ def groups():
 
 
 if __name__ == "__main__":
-    for part in (tempo, covariance, labels, novelty, following, forecasts, groups):
+    for part in (tempo, covariance, novelty, following, forecasts, groups):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -10,7 +10,7 @@ from kineme.errors import optional
 from kineme.features.summaries import thinned
 from kineme.inputs import as_recordings
 from kineme.palette import colour
-from kineme.segmentation.examples import coded
+from kineme.segmentation.given import coded
 from kineme.segmentation.hvgh import HVGH
 from kineme.segmentation.result import Segmentation, segment_table, stretches
 

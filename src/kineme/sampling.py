@@ -62,6 +62,17 @@ def _cut_at_ends(runs: Iterable[tuple[int, int]], edges: np.ndarray) -> list[Win
     return found
 
 
+def merged(windows: Iterable[Window]) -> list[Window]:
+    """The same frames, in order, with windows that touch or overlap as one."""
+    found: list[Window] = []
+    for window in sorted(windows):
+        if found and found[-1].recording == window.recording and window.start <= found[-1].stop:
+            found[-1] = found[-1]._replace(stop=max(found[-1].stop, window.stop))
+        else:
+            found.append(window)
+    return found
+
+
 def excerpt(recordings: Sequence[Recording], size: int, pieces: int) -> list[Recording]:
     chosen = windows([len(r) for r in recordings], size, pieces)
     return [recordings[i].part(start, stop) for i, start, stop in chosen]

@@ -93,7 +93,7 @@ class Bouts:
 
     def by_subject(self) -> Self:
         """In the order of their subjects, and of time."""
-        return self[np.lexsort([self.places, self.labels, self.subjects])]
+        return self[np.lexsort([self.places, self.subjects])]
 
     @property
     def covariance(self) -> np.ndarray:

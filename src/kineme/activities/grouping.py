@@ -12,6 +12,8 @@ from kineme.activities.matching import dissimilarities
 
 THRESHOLD = 0.27
 """The dissimilarity up to which two groups are one activity."""
+LABEL_PULLS = 0.1, 0.5
+"""If the labels are all the classes, they grow before other groups do. Otherwise they attract."""
 MOST_BOUTS = 1200
 """More are grouped in batches first. Each batch is then a subject, and its groups are its bouts."""
 
@@ -37,18 +39,19 @@ def group(bouts: Bouts, limits: Limits) -> np.ndarray:
     labelled keep their numbers, and the others follow from the longest down.
     """
     covariance, members, separation = bouts.covariance, np.arange(len(bouts)), 0.0
+    pull = LABEL_PULLS[bool(limits.most > bouts.labels.max() + 1)]
     while len(bouts) > MOST_BOUTS:
-        bouts, joined = _condensed(bouts, covariance, separation)
+        bouts, joined = _condensed(bouts, covariance, separation, pull)
         members, separation = joined[members], THRESHOLD
-    groups, classes = _cut(_linkage(bouts, covariance, separation), limits)
+    groups, classes = _cut(_linkage(bouts, covariance, separation, pull), limits)
     return numbered(groups, classes, bouts)[members]
 
 
-def _linkage(bouts: Bouts, covariance: np.ndarray, separation: float) -> Linkage:
+def _linkage(bouts: Bouts, covariance: np.ndarray, separation: float, pull: float) -> Linkage:
     """`separation` is added within a subject, to keep apart the groups that a batch told apart."""
     within = bouts.subjects[:, None] == bouts.subjects
     np.fill_diagonal(within, False)
-    return Linkage(bouts, dissimilarities(bouts, covariance) + separation * within)
+    return Linkage(bouts, dissimilarities(bouts, covariance) + separation * within, pull)
 
 
 def _cut(linkage: Linkage, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
@@ -77,13 +80,15 @@ def numbered(groups: np.ndarray, classes: np.ndarray, bouts: Bouts) -> np.ndarra
     return numbers[groups]
 
 
-def _condensed(bouts: Bouts, covariance: np.ndarray, separation: float) -> tuple[Bouts, np.ndarray]:
+def _condensed(
+    bouts: Bouts, covariance: np.ndarray, separation: float, pull: float
+) -> tuple[Bouts, np.ndarray]:
     """About half as many bouts at most, and which of them each of the given ones joined."""
     parts: list[Bouts] = []
     members = []
     for subject, rows in enumerate(_batches(bouts.subjects)):
         batch = bouts[rows]
-        linkage = _linkage(batch, covariance, separation)
+        linkage = _linkage(batch, covariance, separation, pull)
         while True:
             cost, kept, joining = linkage.cheapest()
             if cost == np.inf or (cost > THRESHOLD and 2 * linkage.alive.sum() <= len(batch)):

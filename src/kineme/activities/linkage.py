@@ -10,8 +10,6 @@ SWITCH_SAVING = 0.3
 """Taken off the dissimilarity of two groups, for each switch between them in a memory."""
 SAME_SUBJECT = 1.5
 """The weight of a difference within a subject, if many subjects do both groups, and none one."""
-LABEL_PULL = 0.5
-"""Multiplies the dissimilarity between a group that has a user's label and one that has none."""
 SHORTEST_RUN = 2.5
 """In memories. A group whose runs are shorter is a transition, unless it is common."""
 COMMON_SHARE = 0.02
@@ -25,6 +23,7 @@ class Linkage:
     ----------
     bouts : in the order of their subjects, and of time
     dissimilarity : (B, B)
+    label_pull : multiplies the cost of merging a group that has a label with one that has none
 
     Attributes
     ----------
@@ -33,7 +32,8 @@ class Linkage:
     durations, movement, runs, labels : (B,) those of `Bouts`, for each group
     """
 
-    def __init__(self, bouts: Bouts, dissimilarity: np.ndarray) -> None:
+    def __init__(self, bouts: Bouts, dissimilarity: np.ndarray, label_pull: float = 1.0) -> None:
+        self._label_pull = label_pull
         self.groups = np.arange(len(bouts))
         self.alive = np.ones(len(bouts), bool)
         self.durations, self.movement = bouts.durations.copy(), bouts.movement.copy()
@@ -66,9 +66,9 @@ class Linkage:
         costs -= SWITCH_SAVING * switches * (1 / self.durations[group] + 1 / self.durations)
         if self.labels[group] >= 0:
             labelled = np.where(self.labels == self.labels[group], -np.inf, np.inf)
-            costs = np.where(self.labels >= 0, labelled, LABEL_PULL * costs)
+            costs = np.where(self.labels >= 0, labelled, self._label_pull * costs)
         else:
-            costs[self.labels >= 0] *= LABEL_PULL
+            costs[self.labels >= 0] *= self._label_pull
         costs[~self.alive] = costs[group] = np.inf
         return costs
 

@@ -12,6 +12,8 @@ import numpy as np
 
 from kineme.activities.bouts import Bouts
 
+SHRINKAGE = 0.5
+"""Of the classes' covariance toward a sphere."""
 ROUNDS = 4
 PERSONAL_WEIGHT = 2.0
 """Of the differences between matched bouts, against the variation within a bout."""
@@ -39,6 +41,22 @@ def whitening(covariance: np.ndarray, shrinkage: float, unit: np.ndarray) -> np.
     variances, axes = np.linalg.eigh(covariance)
     matrix = axes / np.sqrt(variances + shrinkage * variances.mean())
     return matrix / np.sqrt(np.trace(matrix.T @ unit @ matrix))
+
+
+def shared_gaussians(
+    values: np.ndarray, labels: np.ndarray, n_classes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (F, F) whitening of a shared covariance, and each class's (C, F) whitened mean.
+
+    A class with no members lies far from everything.
+    """
+    members = labels[:, None] == np.arange(n_classes)
+    counts = members.sum(axis=0)[:, None]
+    means = members.T @ values / np.maximum(counts, 1)
+    residuals = values - means[labels]
+    covariance = residuals.T @ residuals / len(labels) + 1e-6 * np.eye(values.shape[1])
+    matrix = whitening(covariance, SHRINKAGE, covariance)
+    return matrix, np.where(counts > 0, means @ matrix, 1e3)
 
 
 def dissimilarities(bouts: Bouts, covariance: np.ndarray) -> np.ndarray:

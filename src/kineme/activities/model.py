@@ -9,10 +9,9 @@ from scipy.special import softmax
 
 from kineme.activities.bouts import Bouts
 from kineme.activities.description import Describer
-from kineme.activities.matching import squared_distances, whitening
+from kineme.activities.matching import SHRINKAGE, squared_distances, whitening
 from kineme.activities.paths import best_path
 
-SHRINKAGE = 0.5
 SWITCH_PRICE = 2.0
 """In memories, times the variance within an activity."""
 

@@ -70,3 +70,23 @@ def _cheapest_bouts(
             if before[c] + running[stop, c] < best[stop]:
                 best[stop] = before[c] + running[stop, c]
                 last_bout[stop, 0], last_bout[stop, 1] = start[c], c
+
+
+@njit(nogil=True, cache=True)
+def likeliest_path(evidence: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+    """(T,) Viterbi's path, for (T, C) log likelihoods and (C, C) log probabilities."""
+    size, classes = evidence.shape
+    came_from = np.zeros((size, classes), np.int32)
+    before, after = evidence[0].copy(), np.zeros(classes)
+    for t in range(1, size):
+        for c in range(classes):
+            after[c] = -np.inf
+            for origin in range(classes):
+                if before[origin] + transitions[origin, c] > after[c]:
+                    after[c], came_from[t, c] = before[origin] + transitions[origin, c], origin
+            after[c] += evidence[t, c]
+        before, after = after, before
+    path, state = np.zeros(size, np.int64), before.argmax()
+    for t in range(size - 1, -1, -1):
+        path[t], state = state, came_from[t, state]
+    return path

@@ -102,6 +102,9 @@ def segment(
     labels: Annotated[
         Paths, Option(help="Labelled stretches that the activities must follow.")
     ] = None,
+    other_classes: Annotated[
+        bool, Option("--other-classes", help="Movement unlike every label gets classes of its own.")
+    ] = False,
     subjects: Annotated[
         Path | None, Option(help="A table with the columns recording and subject.")
     ] = None,
@@ -133,8 +136,25 @@ def segment(
             )
         recordings = Reading(fps, channels, min_confidence, together, image, body)(files, client)
         settings = {**wishes, "fps": fps, "random_state": seed}
-        given = segmenting.LabelFiles(labels or [], truth or [], tier, subjects)
+        given = segmenting.LabelFiles(labels or [], truth or [], tier, subjects, other_classes)
         segmenting.segment(recordings, out, model, settings, given, export or [], overwrite)
+
+
+@app.command()
+def suggest(
+    model: options.SavedModel,
+    files: options.Files,
+    count: Annotated[int, Option(help="How many stretches.")] = 5,
+    seconds: Annotated[Seconds, Option(help="The length of each.")] = None,
+    fps: options.Fps = None,
+    min_confidence: options.Confidence = None,
+    together: options.Together = False,
+) -> None:
+    """Print the stretches whose labels would help most, as a label table to fill in."""
+    from kineme.cli import curating
+
+    with _plain_messages():
+        curating.suggest(model, Reading(fps, None, min_confidence, together)(files), count, seconds)
 
 
 @app.command()

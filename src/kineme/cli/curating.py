@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from kineme import summaries
 from kineme.cli.output import Output, file_digest, fingerprint
@@ -45,6 +46,14 @@ def curate(
 
 def _listed(text: str) -> list[str]:
     return [x.strip() for x in text.split(",")]
+
+
+def suggest(path: Path, recordings: list[Recording], count: int, seconds: float | None) -> None:
+    table = load(path, HVGH).suggest(recordings, count, seconds)
+    table = table[["recording", "start_s", "end_s"]].round(3).assign(label="")
+    with TemporaryDirectory() as folder:
+        write_table(table, file := Path(folder) / "suggestions.csv")
+        print(file.read_text("utf-8-sig"), end="")
 
 
 def compare(results: Path, groups: Path, seed: int, overwrite: bool) -> None:

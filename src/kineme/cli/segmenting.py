@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from kineme import checkpoints, metrics, summaries, synthetic
 from kineme.cli import exports
@@ -40,6 +41,7 @@ class LabelFiles:
     to_show: list[Path]
     tier: str | None
     subjects: Path | None
+    other_classes: bool
 
 
 def segment(
@@ -62,23 +64,45 @@ def segment(
     with threads(-1) as pool:
         corpus = corpus_of(recordings, pool, False)
         given = checkpoints.digest([(x.codes, list(x.categories)) for x in labels or ()])
-        run = fingerprint(corpus.digest, file_digest(saved) if saved else settings, given, subjects)
+        run = fingerprint(
+            corpus.digest,
+            file_digest(saved) if saved else settings,
+            given,
+            subjects,
+            files.other_classes,
+        )
         with (output := Output(out, FILES, run, overwrite)).writing() as scratch:
             model.set_params(n_jobs=-1, verbose=True)
             if saved:
                 found = model.segment(recordings, checkpoints=output.checkpoints)
             else:
                 found = model.fit(
-                    recordings, labels=labels, subjects=subjects, checkpoints=output.checkpoints
+                    recordings,
+                    labels=labels,
+                    other_classes=files.other_classes,
+                    subjects=subjects,
+                    checkpoints=output.checkpoints,
                 ).segmentations_
             cautions = _write(model, corpus, found, truth or labels, scratch)
             exports.write_segments(kinds, model, found, scratch)
     print(f"Found {sum(len(each.starts) for each in found)} units in {len(found)} recording(s).")
     units, activities = len(model.classes("unit")), len(model.classes("activity"))
     print(f"The model has {units} class(es) of unit and {activities} of activity.")
+    if labels and model.label_scores_ is not None:
+        _print_scores(model.label_scores_, files.other_classes or bool(model.n_activities))
     for caution in cautions:
         print(textwrap.fill(caution, 100, initial_indent="- ", subsequent_indent="  "))
     print(f"Open {out / 'report.html'} to see them.")
+
+
+def _print_scores(scores: pd.DataFrame, other_classes: bool) -> None:
+    if other_classes:
+        print("Movement that is unlike every label was allowed classes of its own.")
+    else:
+        print("Every frame was given one of your labels; --other-classes allows further classes.")
+    print(f"Each label's F1, with whole {scores['held_out'].iloc[0]} held out:")
+    shown = scores.drop(columns="held_out")
+    print(shown.to_string(index=False, float_format="{:.2f}".format, na_rep="needs two bouts"))
 
 
 def _subjects(path: Path, recordings: list[Recording]) -> list[tuple[str, str]]:

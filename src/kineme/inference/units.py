@@ -112,6 +112,11 @@ class Sampler:
             gp, Durations(tuple(means), self.tempos, self.min_length, self.max_length), self.hdp
         )
 
+    def prior(self, data: Stretches) -> Model:
+        """The `model` for latents, which share one scale."""
+        variance = max(data.filled.var(axis=0, dtype=float).mean(), 1e-3)
+        return self.model(np.full(data.frames.shape[1], variance))
+
     def search(self, data: Stretches, rng: np.random.Generator, pool: Map) -> Search:
         return Search(data, rng, self.noise is None, self.kernel is None, self.max_classes, pool)
 

@@ -10,7 +10,7 @@ from kineme.corpus import Corpus
 from kineme.palette import colour
 from kineme.report.page import packed, page
 from kineme.report.tracks import LATENTS, Tracks, duration, rows_at
-from kineme.segmentation.examples import coded
+from kineme.segmentation.given import coded
 from kineme.segmentation.hvgh import HVGH
 from kineme.segmentation.intake import measure
 from kineme.segmentation.result import LEVELS, Segmentation, segment_table, stretches, successions

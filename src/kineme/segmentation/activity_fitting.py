@@ -1,9 +1,6 @@
 """Fitting the activities: a description from the sample, then bouts from all the data."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
 
 import numpy as np
 
@@ -15,11 +12,9 @@ from kineme.activities.model import Activities
 from kineme.activities.recurrence import are_phases
 from kineme.checkpoints import Passes
 from kineme.corpus import Piece
-from kineme.errors import KinemeError
 from kineme.features import clock
 from kineme.features.resampling import interpolated, resample, stretches
 from kineme.inference.segments import Stretches
-from kineme.sampling import Window
 from kineme.segmentation.checks import require_classes
 from kineme.segmentation.intake import Intake
 from kineme.segmentation.training import Training, Wishes
@@ -57,37 +52,32 @@ def fit_activities(
     training: Training,
     wishes: Wishes,
     subjects: np.ndarray,
-    examples: dict[str, list[Window]],
 ) -> tuple[Activities, float]:
     """Fit the second level.
 
     Parameters
     ----------
     subjects : a number for each recording, equal for those of one subject
-    examples : the labelled windows of each activity that is known; these are the first classes
 
     Returns
     -------
     The activities, and the frame rate at which they work
     """
-    memory = max(training.scales.memory, LEAST_MEMORY) / training.fps
-    if wishes.seconds:
-        memory = max(wishes.seconds / MEMORIES_PER_BOUT, 2 / training.fps)
+    memory = memory_of(training, wishes)
     most = 1 if training.scales.white else wishes.cap or np.inf
-    limits = Limits(wishes.fixed or 1, max(wishes.fixed or most, len(examples)))
+    limits = Limits(wishes.fixed or 1, wishes.fixed or most)
     seconds = sum(len(take.components) / take.fps for take in training.takes)
     require_classes("n_activities", wishes.fixed, int(seconds * training.fps) // 4)
     while True:
-        finder = _bout_finder(intake, training, memory)
+        finder = BoutFinder(intake, *describer_for(intake, training, memory), training.bridge)
         bouts = passes.total(finder, training.tiles(passes.corpus, finder.fps), "Describing")
-        bouts = reduce(add, _labelled_bouts(passes, finder, examples), bouts).by_subject()
-        bouts = with_subjects(bouts, subjects)
+        bouts = with_subjects(bouts.by_subject(), subjects)
         classes = group(bouts, limits)
         if classes.max() + 1 >= limits.fewest or memory * training.fps <= 1:
             break
         memory /= SHORTENING  # only this can give more activities than the data offers by itself
-    activities = Activities.fit(finder.describer, bouts, classes, wishes.fixed or len(examples))
-    is_free = not (wishes.fixed or wishes.seconds or examples)
+    activities = Activities.fit(finder.describer, bouts, classes, wishes.fixed or 0)
+    is_free = not (wishes.fixed or wishes.seconds)
     if is_free and are_phases(activities, _series(training, finder.fps)):
         activities = Activities.fit(finder.describer, bouts, np.zeros_like(classes))
     return activities, finder.fps
@@ -99,21 +89,16 @@ def _series(training: Training, fps: float) -> list[np.ndarray]:
     return [interpolated(resample(take.components, take.fps / fps)) for take in takes]
 
 
-def _bout_finder(intake: Intake, training: Training, memory: float) -> BoutFinder:
-    """For a memory in seconds."""
+def memory_of(training: Training, wishes: Wishes) -> float:
+    """The activities' time scale, in seconds."""
+    if wishes.seconds:
+        return max(wishes.seconds / MEMORIES_PER_BOUT, 2 / training.fps)
+    return max(training.scales.memory, LEAST_MEMORY) / training.fps
+
+
+def describer_for(intake: Intake, training: Training, memory: float) -> tuple[Describer, float]:
+    """A describer for a memory in seconds, and the frame rate at which it works."""
     fps = min(FRAMES_PER_MEMORY / memory, training.fps)
     series = Stretches.of(_series(training, fps)).excerpt(int(SAMPLE_MEMORIES * memory * fps), 64)
     describer = Describer.fit(series.split(series.frames), memory * fps, intake.projection.axes.T)
-    return BoutFinder(intake, describer, fps, training.bridge)
-
-
-def _labelled_bouts(
-    passes: Passes, finder: BoutFinder, examples: dict[str, list[Window]]
-) -> Sequence[Bouts]:
-    found = []
-    for label, (name, windows) in enumerate(examples.items()):
-        bouts = passes.corpus.total(finder, windows)
-        if not len(bouts):
-            raise KinemeError(f"the frames labelled {name!r} hold no data")
-        found.append(bouts.tagged(labels=label))
-    return found
+    return describer, fps

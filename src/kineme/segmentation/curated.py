@@ -10,7 +10,7 @@ from kineme.errors import require_choice
 from kineme.estimator import Estimator
 from kineme.inputs import is_collection
 from kineme.segmentation.curation import Class, Curation
-from kineme.segmentation.examples import coded
+from kineme.segmentation.given import coded
 from kineme.segmentation.levels import Levels
 from kineme.segmentation.result import LEVELS, Segmentation
 

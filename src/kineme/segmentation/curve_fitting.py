@@ -10,6 +10,7 @@ from kineme.features.resampling import interpolated, resample
 from kineme.inference import units
 from kineme.inference.chain import along
 from kineme.metrics import adjusted_rand_index
+from kineme.segmentation.encoders import latents, linear_encoder
 from kineme.segmentation.intake import Intake
 from kineme.segmentation.levels import Levels
 from kineme.segmentation.sweeping import Sweep, Swept, misfits
@@ -24,6 +25,8 @@ SURPRISE = 2.0
 """How many times worse than 90% of the excerpt's segments one must fit, to be looked at again."""
 MOST_MISFIT = 0.1
 """The share of the movement within units that their curves may leave unexplained."""
+TRIAL_UNITS = 60
+TRIAL_MISFIT = 0.35
 STOP = 2.5
 """The dip in speed that is a stop."""
 WHOLE_EPISODES = 3.5, 0.5
@@ -31,7 +34,20 @@ WHOLE_EPISODES = 3.5, 0.5
 TEMPLATE_UNITS = 2000
 
 
-def explains_movement(draft: Draft) -> bool:
+def might_explain(training: Training, size: int) -> bool:
+    """Whether a search over `size` latents is worth its time, to judge by one on an excerpt."""
+    frames = int(TRIAL_UNITS * training.sampler.length)
+    if len(training.working.frames) < 2 * frames or training.scales.white:
+        return True
+    excerpt = training.working.excerpt(frames, 4)
+    encoder = linear_encoder("linear", excerpt.frames, size, training.rng)
+    data, sampler = latents(encoder, excerpt), training.sampler
+    search = sampler.search(data, training.rng.spawn(1)[0], training.pool)
+    fit = search.begin(sampler.prior(data), sampler.length)
+    return explains_movement(Draft(encoder, fit, data, []), TRIAL_MISFIT)
+
+
+def explains_movement(draft: Draft, most_misfit: float = MOST_MISFIT) -> bool:
     """Whether the units repeat their classes' curves almost exactly."""
     model, segments = draft.fit
     frames, lengths = draft.data.filled, segments.stop - segments.start
@@ -43,7 +59,7 @@ def explains_movement(draft: Draft) -> bool:
         (x[1:] * x[:-1])[inside].sum()
         for x in (np.nan_to_num(draft.data.frames - curves), frames - segments.per_frame(means))
     )
-    return bool(misfit < MOST_MISFIT * movement)
+    return bool(misfit < most_misfit * movement)
 
 
 def spans_episodes(draft: Draft, training: Training, cutter: Cutter) -> bool:
@@ -73,15 +89,15 @@ def fit_templates(levels: Levels, training: Training) -> np.ndarray:
     takes = [
         take.part(slice(int(np.ceil(len(take.components) * budget / seconds)))) for take in takes
     ]
-    latents = [levels.encoder.encode(interpolated(take.components)) for take in takes]
+    encoded = [levels.encoder.encode(interpolated(take.components)) for take in takes]
     starts, labels, _ = map(
         list, zip(*(levels.cut_by_curves(*take[:2]) for take in takes), strict=True)
     )
     for _ in range(2):
-        templates = templates_of(latents, starts, labels, len(levels.units))
+        templates = templates_of(encoded, starts, labels, len(levels.units))
         slacks = [int(np.ceil(take.fps / levels.unit_fps)) for take in takes]
-        starts = list(map(aligned, latents, starts, labels, repeat(templates), slacks))
-    return templates_of(latents, starts, labels, len(levels.units))
+        starts = list(map(aligned, encoded, starts, labels, repeat(templates), slacks))
+    return templates_of(encoded, starts, labels, len(levels.units))
 
 
 def units_from_all_frames(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from kineme import spool
 from kineme.activities.bouts import Bouts
@@ -24,13 +25,14 @@ from kineme.persistence.container import Document
 from kineme.recording import Recording
 from kineme.segmentation import saving
 from kineme.segmentation.curated import Curated
-from kineme.segmentation.examples import examples_of
+from kineme.segmentation.given import Given
 from kineme.segmentation.intake import Intake, measure
 from kineme.segmentation.labelling import Labelling
 from kineme.segmentation.live import Live
 from kineme.segmentation.pipeline import Request, learn
 from kineme.segmentation.result import LEVELS, Segmentation
 from kineme.segmentation.settings import PAPER, PAPER_LENGTHS, PAPER_SECONDS, Settings
+from kineme.segmentation.suggestions import suggest
 from kineme.segmentation.sweeping import Swept
 from kineme.segmentation.training import Wishes
 
@@ -62,6 +64,7 @@ class HVGH(Curated):
     ----------
     n_units_, n_activities_ : the numbers of classes found, before any merge or drop
     channel_remarks_ : for each channel that was given little weight or has glitches, why
+    label_scores_ : after a fit with labels, a table of each one's cross-validated F1; else None
     history_ : per round of mutual learning, the bound of eq. 32, its terms and the class count
     segmentations_ : one `Segmentation` per training recording (not saved)
     labels_ : `predict` of the training data (not saved)
@@ -119,6 +122,7 @@ class HVGH(Curated):
         y: None = None,
         *,
         labels: Any = None,
+        other_classes: bool = False,
         subjects: Sequence[Hashable] | None = None,
         client: Any = None,
         checkpoints: Folder | None = None,
@@ -128,17 +132,22 @@ class HVGH(Curated):
         Parameters
         ----------
         labels : for each recording, None or the activity of each frame, with None, NaN, "" or -1
-            where it is not known. Each label becomes an activity of that name
+            where it is not known. Each label becomes an activity of that name, and
+            every labelled frame comes out with its label
+        other_classes : let movement that is unlike every label have classes of its own. Otherwise
+            the labels are all the activities that there are
         subjects : for each recording, who it shows. Without this, each is taken for another subject
         client : a `dask.distributed` client, whose workers then hold the recordings
         checkpoints : a folder in which a long fit saves its progress, and from which it resumes
         """
         self._check_settings()
-        recordings, examples = as_recordings(data, self.fps), {}
+        recordings, given = as_recordings(data, self.fps), Given.none()
         if labels is not None:
-            examples = examples_of(labels if is_collection(data) else [labels], recordings)
-        if len(examples) > (self.n_activities or self.max_activities or np.inf):
-            raise KinemeError(f"there are {len(examples)} labels, more than the activities allowed")
+            given = Given.of(
+                labels if is_collection(data) else [labels], list(map(len, recordings))
+            )
+        if (count := len(given.names)) > (self.n_activities or self.max_activities or np.inf):
+            raise KinemeError(f"there are {count} labels, more than the activities allowed")
         request = Request(
             settings=self.settings or Settings(),
             units=Wishes(self.n_units, self.max_units, self.unit_seconds),
@@ -146,17 +155,20 @@ class HVGH(Curated):
             encoder="vae" if self.settings and self.encoder == "auto" else self.encoder,
             latent_dim=self.latent_dim,
             subjects=_numbered(subjects, len(recordings)),
-            examples=examples,
+            given=given,
+            other_classes=other_classes,
         )
         with self._passes(recordings, client, checkpoints) as passes:
-            intake, levels, fps, history = learn(passes, request, self._rng())
-            found = Labelling(intake, levels).run(passes)
+            intake, levels, fps, history, scores = learn(passes, request, self._rng())
+            given = given.remembering(passes.corpus, intake.kinematics) if given.names else given
+            found = Labelling(intake, levels, given).run(passes)
         usual = np.quantile(np.concatenate([x.novelty for x in found]), 0.99)
         self.levels_ = replace(levels, usual_novelty=max(float(usual), 1e-6))
         self._intake = intake
         self.fps_, self.history_, self.curations_ = fps, history, {}
+        self._given, self.label_scores_ = given, scores
         self._found, self._kind = found, in_kind_of(data)
-        return self.rename(dict(enumerate(examples))) if examples else self
+        return self.rename(dict(enumerate(given.names))) if given.names else self
 
     @contextmanager
     def _passes(
@@ -183,6 +195,7 @@ class HVGH(Curated):
     def _model_section(self) -> Document:
         return {
             **saving.segmenter_section(self.intake_, self.levels_, self.fps_),
+            "labels": saving.labels_section(self._given, self.label_scores_),
             "history": self.history_,
             "curation": saving.curation_section(self.curations_),
         }
@@ -190,6 +203,7 @@ class HVGH(Curated):
     def _restore(self, section: Document) -> None:
         intake, self.levels_, self.fps_ = saving.segmenter_from(section)
         self._intake = intake
+        self._given, self.label_scores_ = saving.labels_from(section["labels"])
         self.history_ = list(section["history"])
         self.curations_ = saving.curations_from(section["curation"])
 
@@ -219,10 +233,34 @@ class HVGH(Curated):
 
     def segment(self, data: Any, *, client: Any = None, checkpoints: Folder | None = None) -> Any:
         """A `Segmentation`, with one label per frame of the input. The options are as for `fit`."""
-        labelling = Labelling(self.intake_, self.levels_)
+        intake = self.intake_
         with self._passes(as_recordings(data, self.fps), client, checkpoints) as passes:
-            measure(passes.corpus, self.kinematics_)
-            return in_kind(data, self._presented(labelling.run(passes)))
+            measure(passes.corpus, intake.kinematics)
+            given = self._given.for_corpus(passes.corpus, intake.kinematics)
+            return in_kind(
+                data, self._presented(Labelling(intake, self.levels_, given).run(passes))
+            )
+
+    def suggest(self, data: Any, count: int = 5, seconds: float | None = None) -> pd.DataFrame:
+        """The stretches whose labels would help most, whether or not the model has any yet.
+
+        Parameters
+        ----------
+        data : the recordings; what the model was given labels for is not suggested
+        count : the most stretches to give
+        seconds : the length of each; None takes about two units
+
+        Returns
+        -------
+        A row for each, best first: `recording`, `start_frame`, `end_frame`, `start_s`, `end_s`
+        """
+        intake = self.intake_
+        require_count("count", count)
+        require_positive("seconds", seconds)
+        with self._passes(as_recordings(data, self.fps), None, None) as passes:
+            measure(passes.corpus, intake.kinematics)
+            given = self._given.for_corpus(passes.corpus, intake.kinematics)
+            return suggest(passes.corpus, intake, self.levels_, given, count, seconds)
 
     def predict(self, data: Any) -> Any:
         """(T,) the unit class of each frame, -1 where there is no data."""

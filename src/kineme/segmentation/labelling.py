@@ -10,6 +10,7 @@ from kineme.corpus import Piece
 from kineme.features import clock
 from kineme.recording import Recording
 from kineme.sampling import Window
+from kineme.segmentation.given import Given
 from kineme.segmentation.intake import Intake
 from kineme.segmentation.levels import Levels
 from kineme.segmentation.result import Segmentation
@@ -33,10 +34,13 @@ def piece_frames(recording: Recording, working_fps: float) -> int:
 class Labelling:
     intake: Intake
     levels: Levels
+    given: Given
 
     def __call__(self, piece: Piece) -> Segmentation:
-        parts = self.levels.stretches(self.intake(piece), clock.rate(piece.recording))
-        return Segmentation.of(piece.recording, clock.ticks(piece.recording), parts)
+        recording, ticks = piece.recording, clock.ticks(piece.recording)
+        given = clock.labels_on_ticks(self.given.per_frame(piece.window), ticks)
+        parts = self.levels.stretches(self.intake(piece), clock.rate(recording), given)
+        return Segmentation.of(recording, ticks, parts)
 
     def run(self, passes: Passes) -> list[Segmentation]:
         recordings = passes.corpus.recordings

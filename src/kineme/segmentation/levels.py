@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kineme.activities.classifier import Classifier
 from kineme.activities.gaussian_words import GaussianWords
 from kineme.activities.model import Activities
 from kineme.features.resampling import bins, interpolated, resample, stretches
@@ -32,7 +33,7 @@ class Levels:
     templates: np.ndarray | None = None  # (C, points, L) by which the curves' cuts are aligned
 
     @property
-    def activities(self) -> Activities | GaussianWords:
+    def activities(self) -> Activities | Classifier | GaussianWords:
         return self.hierarchy.activities
 
     @property
@@ -55,9 +56,13 @@ class Levels:
         memory = self.activities.memory / self.activity_fps
         return self.reach_factor * max(self.typical_unit, memory)
 
-    def stretches(self, components: np.ndarray, fps: float) -> list[tuple[slice, Labels]]:
+    def stretches(
+        self, components: np.ndarray, fps: float, given: np.ndarray | None = None
+    ) -> list[tuple[slice, Labels]]:
+        """The labels of each unbroken stretch. Frames keep any `given` activity, -1 for none."""
+        given = np.full(len(components), -1) if given is None else given
         spans = stretches(components, self.shortest_unit * fps)
-        return [(span, self._unbroken(components[span], fps)) for span in spans]
+        return [(span, self._unbroken(components[span], fps, given[span])) for span in spans]
 
     def cut_by_curves(
         self, components: np.ndarray, fps: float
@@ -75,14 +80,14 @@ class Levels:
             starts = aligned(frames, starts, labels, self.templates, math.ceil(stride))
         return starts, labels, np.take(self.units.tempos, tempos)
 
-    def _unbroken(self, components: np.ndarray, fps: float) -> Labels:
+    def _unbroken(self, components: np.ndarray, fps: float, given: np.ndarray) -> Labels:
         if self.movement_units:
             whole = interpolated(components)
-            starts, path = self.hierarchy.cut(self.movement_units.cutter, whole, fps)
+            starts, path = self.hierarchy.cut(self.movement_units.cutter, whole, fps, given)
             labels, tempos = self.movement_units.classify(whole, fps, starts, path.of_units(starts))
         else:
             cuts, labels, tempos = self.cut_by_curves(components, fps)
-            path = self.hierarchy.path(components, fps)
+            path = self.hierarchy.path(components, fps, given)
             starts = self.hierarchy.nest(cuts, path, fps)
             middles = starts + np.diff(starts, append=len(components)) // 2
             rows = cuts.searchsorted(middles, "right") - 1

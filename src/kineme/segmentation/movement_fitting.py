@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from kineme.activities.gaussian_words import GaussianWords
 from kineme.activities.grouping import Limits
-from kineme.activities.model import Activities
 from kineme.checkpoints import Passes
 from kineme.corpus import Piece
 from kineme.features import clock
@@ -97,7 +97,7 @@ def fit_movement_units(
     cutter, series = movement.cutter, movement.series
     cuts = list(training.pool(lambda x: hierarchy.cut(cutter, x, cutter.fps), series))
     starts, activities = [x for x, _ in cuts], [path.of_units(x) for x, path in cuts]
-    assert isinstance(hierarchy.activities, Activities)
+    assert not isinstance(hierarchy.activities, GaussianWords)
     readout, n_activities = hierarchy.activities.describer.readout, len(hierarchy.activities)
     describer = UnitDescriber.fit(series, starts, activities, readout, n_activities)
     descriptions = np.concatenate(list(map(describer, series, starts, activities)))
@@ -167,7 +167,7 @@ def fit_curves(
     segments = Segments(stops - lengths, stops, labels[rows], zeros, zeros, zeros > 0, zeros > 0)
     for label in np.unique(segments.label):
         segments = retimed(segments, tempos, np.flatnonzero(segments.label == label))
-    prior = sampler.model(np.full(data.frames.shape[1], max(data.frames.var(axis=0).mean(), 1e-3)))
+    prior = sampler.prior(data)
     fitted = replace(prior, gp=prior.gp.with_learned_noise(data, segments))
     tally = fitted.tally(data, segments, len(model.usual_seconds))
     return units.Units.of(fitted, tally, np.zeros(data.frames.shape[1])), float(fps)

@@ -83,11 +83,8 @@ class MutualLearning:
         """Search for the units of some latents, from an earlier fit or from nothing."""
         search = self.sampler.search(data, self.rng, self.pool)
         if earlier is None:
-            spread = np.full(
-                data.frames.shape[1], max(data.filled.var(axis=0, dtype=float).mean(), 1e-3)
-            )
             fit = search.improve(
-                search.begin(self.sampler.model(spread), self.sampler.length), FIRST_ROUNDS
+                search.begin(self.sampler.prior(data), self.sampler.length), FIRST_ROUNDS
             )
             if len(warps := self.settings.warps or ()) > len(self.settings.tempos):
                 fit = warped(search, fit, warps)

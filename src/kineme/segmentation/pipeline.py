@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from kineme.activities.grouping import Limits
 from kineme.checkpoints import Passes
@@ -20,12 +21,15 @@ from kineme.segmentation.curve_fitting import (
     agreement,
     explains_movement,
     fit_templates,
+    might_explain,
     spans_episodes,
     units_from_all_frames,
 )
 from kineme.segmentation.encoders import linear_encoder
+from kineme.segmentation.given import Given
 from kineme.segmentation.hierarchy import Hierarchy
 from kineme.segmentation.intake import Intake
+from kineme.segmentation.label_fitting import fit_to_labels
 from kineme.segmentation.levels import Levels
 from kineme.segmentation.movement_fitting import (
     Movement,
@@ -52,7 +56,7 @@ class Request:
     Attributes
     ----------
     subjects : a number for each recording, equal for those of one subject
-    examples : the labelled windows of each activity that is known
+    other_classes : whether movement that is unlike every given label gets classes of its own
     """
 
     settings: Settings
@@ -61,7 +65,8 @@ class Request:
     encoder: str
     latent_dim: int | None
     subjects: np.ndarray
-    examples: dict[str, list[Window]]
+    given: Given
+    other_classes: bool
 
 
 class Learned(NamedTuple):
@@ -69,6 +74,7 @@ class Learned(NamedTuple):
     levels: Levels
     fps: float
     history: list[dict[str, float]]
+    label_scores: pd.DataFrame | None
 
 
 def learn(passes: Passes, request: Request, rng: np.random.Generator) -> Learned:
@@ -76,17 +82,15 @@ def learn(passes: Passes, request: Request, rng: np.random.Generator) -> Learned
     corpus, settings = passes.corpus, request.settings
     sampler = Sampler.survey(corpus)
     intake = Intake.fit(corpus, sampler, settings)
-    takes = _sample(corpus, sampler, intake)
+    sample, takes = _sample(corpus, sampler, intake)
     training = Training(takes, sampler.copies, request.units, settings, rng, corpus.pool)
     training.require_room()
     _warn_of_slow_recordings(corpus, training)
-    activities, activity_fps = fit_activities(
-        passes, intake, training, request.activities, request.subjects, request.examples
-    )
-    hierarchy = Hierarchy.of(activities, activity_fps)
+    hierarchy, label_scores = _hierarchy(passes, intake, training, sample, request)
     size = _latent_size(intake, request.latent_dim)
+    n_activities = len(hierarchy.activities)
     movement = survey_movement(training) if request.encoder == "auto" else None
-    draft = _curves_if_they_suit(training, request, size, movement, len(activities), corpus.verbose)
+    draft = _curves_if_they_suit(training, request, size, movement, n_activities, corpus.verbose)
     if draft:
         curves = units_from_all_frames(passes, intake, training, draft)
         levels = Levels(draft.encoder, curves, training.unit_fps, hierarchy)
@@ -98,15 +102,33 @@ def learn(passes: Passes, request: Request, rng: np.random.Generator) -> Learned
         assert movement
         encoder = linear_encoder("linear", takes[0].components, size, rng)
         fixed, cap, _ = request.units
-        limits = Limits(
-            fixed or min(len(activities), cap or len(activities)), fixed or cap or np.inf
-        )
+        limits = Limits(fixed or min(n_activities, cap or n_activities), fixed or cap or np.inf)
         model, starts, labels = fit_movement_units(
             passes, intake, training, movement, hierarchy, request.subjects, limits
         )
         curves, unit_fps = fit_curves(model, movement, starts, labels, encoder, settings.tempos)
         levels = Levels(encoder, curves, unit_fps, hierarchy, movement_units=model)
-    return Learned(intake, levels, training.fps, draft.history if draft else [])
+    return Learned(intake, levels, training.fps, draft.history if draft else [], label_scores)
+
+
+def _hierarchy(
+    passes: Passes, intake: Intake, training: Training, sample: list[Window], request: Request
+) -> tuple[Hierarchy, pd.DataFrame | None]:
+    """The activities and, if they were fitted to labels, the score of each label."""
+    wishes, subjects = request.activities, request.subjects
+    if not request.given.names:
+        return Hierarchy.of(*fit_activities(passes, intake, training, wishes, subjects)), None
+    classifier, fps, scores = fit_to_labels(
+        passes.corpus,
+        intake,
+        training,
+        sample,
+        request.given,
+        wishes,
+        subjects,
+        request.other_classes,
+    )
+    return Hierarchy.of(classifier, fps), scores
 
 
 def _curves_if_they_suit(
@@ -123,6 +145,8 @@ def _curves_if_they_suit(
     """
     if movement and movement.repeating_share > MOSTLY:
         return None
+    if movement and not request.units.seconds and not might_explain(training, size):
+        return None
     with Progress("Fitting", request.settings.max_rounds, verbose) as progress:
         draft = training.draft("linear" if movement else request.encoder, size, progress)
     if not movement or request.units.seconds or training.scales.white:
@@ -132,12 +156,12 @@ def _curves_if_they_suit(
     return draft if is_enough and suits else None
 
 
-def _sample(corpus: Corpus, sampler: Sampler, intake: Intake) -> list[Take]:
+def _sample(corpus: Corpus, sampler: Sampler, intake: Intake) -> tuple[list[Window], list[Take]]:
     fps = clock.rate(corpus.recordings[sampler.cells[0].recording])
     chosen = sampler.windows(int(np.clip(SAMPLE_SECONDS * fps, *SAMPLE_FRAMES)), 32)
     takes = takes_of(corpus, intake, chosen)
     require_frames([corpus.recordings[x.recording] for x in chosen], [x.components for x in takes])
-    return takes
+    return chosen, takes
 
 
 def _warn_of_slow_recordings(corpus: Corpus, training: Training) -> None:

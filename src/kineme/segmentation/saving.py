@@ -5,7 +5,11 @@ Each `x_section` is undone by `x_from`, which may rely on all that `persistence.
 
 import math
 
+import pandas as pd
+
+from kineme.activities.classifier import Classifier, Rules
 from kineme.activities.description import Describer, Filters
+from kineme.activities.forest import Forest
 from kineme.activities.gaussian_words import GaussianWords
 from kineme.activities.model import Activities
 from kineme.features.saving import (
@@ -20,6 +24,7 @@ from kineme.networks.vae import VAE, Network
 from kineme.persistence.container import Document
 from kineme.segmentation.curation import Curation
 from kineme.segmentation.encoders import Encoder, LinearEncoder
+from kineme.segmentation.given import Given
 from kineme.segmentation.hierarchy import Hierarchy
 from kineme.segmentation.intake import Intake
 from kineme.segmentation.levels import Levels
@@ -177,6 +182,28 @@ def _movement_from(section: Document, n_activities: int) -> MovementUnits:
     return MovementUnits(cutter, describer, classes, section["usual_seconds"])
 
 
+def labels_section(given: Given, scores: pd.DataFrame | None) -> Document | None:
+    if scores is None:
+        return None
+    return {
+        "names": given.names,
+        "fingerprints": given.fingerprints,
+        "runs": given.runs,
+        "bouts": scores["bouts"].to_numpy(),
+        "seconds": scores["seconds"].to_numpy(),
+        "f1": scores["f1"].to_numpy(),
+        "held_out": scores["held_out"].iloc[0],
+    }
+
+
+def labels_from(section: Document | None) -> tuple[Given, pd.DataFrame | None]:
+    if section is None:
+        return Given.none(), None
+    scores = {key: section[key] for key in ("bouts", "seconds", "f1", "held_out")}
+    given = Given(section["names"], section["runs"], section["fingerprints"])
+    return given, pd.DataFrame({"label": given.names, **scores})
+
+
 def curation_section(curations: dict[str, Curation]) -> Document:
     section: Document = {"unit": None, "activity": None}
     for level, curation in curations.items():
@@ -229,13 +256,27 @@ def _network_from(section: Document) -> Network:
     )
 
 
-def _activities_section(activities: Activities | GaussianWords) -> Document:
+def _activities_section(activities: Activities | Classifier | GaussianWords) -> Document:
     if isinstance(activities, GaussianWords):
         stored = {key: value for key, value in vars(activities).items() if key != "encoder"}
         return {"kind": "gaussian_words", **stored}
-    describer, filters = activities.describer, activities.describer.filters
+    gaussians = {"whitening": activities.whitening, "class_centres": activities.centres}
+    shared = _describer_section(activities.describer) | gaussians
+    if isinstance(activities, Activities):
+        return {"kind": "shared_covariance", **shared, "switch_price": activities.switch_price}
     return {
-        "kind": "shared_covariance",
+        "kind": "classifier",
+        **shared,
+        "rules": activities.rules._asdict(),
+        "velocity_scale": activities.velocity_scale,
+        "transitions": activities.transitions,
+        "forest": dict(vars(activities.forest)),
+    }
+
+
+def _describer_section(describer: Describer) -> Document:
+    filters = describer.filters
+    return {
         "memory_frames": describer.memory,
         "step_frames": filters.step,
         "band_widths": filters.bands,
@@ -248,13 +289,12 @@ def _activities_section(activities: Activities | GaussianWords) -> Document:
         "rest_energy": describer.rest_energy,
         "centre": describer.centre,
         "axes": describer.axes,
-        "whitening": activities.whitening,
-        "class_centres": activities.centres,
-        "switch_price": activities.switch_price,
     }
 
 
-def _activities_from(section: Document, encoder: Encoder) -> Activities | GaussianWords:
+def _activities_from(
+    section: Document, encoder: Encoder
+) -> Activities | Classifier | GaussianWords:
     if section["kind"] == "gaussian_words":
         return GaussianWords(encoder, **{key: section[key] for key in section.keys() - {"kind"}})
     filters = Filters(
@@ -274,6 +314,16 @@ def _activities_from(section: Document, encoder: Encoder) -> Activities | Gaussi
         centre=section["centre"],
         axes=section["axes"],
     )
+    if section["kind"] == "classifier":
+        return Classifier(
+            describer=describer,
+            rules=Rules(**section["rules"]),
+            velocity_scale=section["velocity_scale"],
+            whitening=section["whitening"],
+            centres=section["class_centres"],
+            forest=Forest(**section["forest"]),
+            transitions=section["transitions"],
+        )
     return Activities(
         describer=describer,
         whitening=section["whitening"],

@@ -87,7 +87,9 @@ class Training:
 
     @cached_property
     def fps(self) -> float:
-        return min(take.fps for take in self.takes)
+        """The rate of most of the frames. Recordings at other rates are resampled to it."""
+        rates, lengths = zip(*((x.fps, len(x.components)) for x in self.takes), strict=True)
+        return float(np.quantile(rates, 0.5, weights=lengths, method="inverted_cdf"))
 
     @cached_property
     def scales(self) -> TimeScales:

@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 from kineme.activities.bouts import Bouts
 from kineme.activities.grouping import Limits, numbered
 from kineme.activities.linkage import Linkage
-from kineme.activities.matching import dissimilarities, squared_distances, whitening
+from kineme.activities.matching import dissimilarities, shared_gaussians, squared_distances
 from kineme.units.cutter import despiked
 
 SHARES = np.array([0.35, 0.15, 0.2, 0.2, 0.1])
@@ -24,7 +24,6 @@ RESOLUTION = 0.3
 """The share of the description's variance that is taken to be the variation within a class."""
 SPLIT_PRICE = 1.8
 MOST_CLASSES = 60
-SHRINKAGE = 0.5
 REFITS = 5
 
 
@@ -171,12 +170,7 @@ class UnitClasses:
 
     @classmethod
     def fit(cls, descriptions: np.ndarray, labels: np.ndarray) -> Self:
-        members = labels[:, None] == np.arange(labels.max() + 1)
-        means = members.T @ descriptions / members.sum(axis=0)[:, None]
-        residuals = descriptions - means[labels]
-        covariance = residuals.T @ residuals / len(labels) + 1e-6 * np.eye(means.shape[1])
-        matrix = whitening(covariance, SHRINKAGE, covariance)
-        return cls(matrix, means @ matrix)
+        return cls(*shared_gaussians(descriptions, labels, labels.max() + 1))
 
     def __call__(self, descriptions: np.ndarray) -> np.ndarray:
         """(U,) the nearest class of each unit."""

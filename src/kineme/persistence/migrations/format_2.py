@@ -160,6 +160,7 @@ def _hvgh(learned: Document) -> Document:
         **_segmenter(learned["kinematics_"], learned["projection_"], learned["levels_"]),
         **_take(learned, fps="fps_", history="history_"),
         "curation": curation,
+        "labels": None,
     }
 
 

@@ -149,20 +149,24 @@ def _count_measurements(_: Document, sizes: Sizes) -> int:
     return sizes["components"] + sizes["bands"] * sizes["energies"] + pairs * (pairs + 1) // 2
 
 
+DESCRIBER = {
+    "memory_frames": FILTER_WIDTH,
+    "step_frames": Integer(1, 1000),
+    "band_widths": List(FILTER_WIDTH, "bands", fewest=1),
+    "window_width": FILTER_WIDTH,
+    "delay_frames": Integer(1, 1000),
+    "energy_floor": Number(POSITIVE),
+    "logarithm_shifts": List(Number(POSITIVE), fewest=1),
+    "readout": Array("components energies"),
+    "synergies": Array("components synergies"),
+    "rest_energy": Number(NOT_NEGATIVE),
+    "centre": Array("measurements"),
+    "axes": Array("measurements description"),
+}
+
 SHARED_COVARIANCE = Section(
     {
-        "memory_frames": FILTER_WIDTH,
-        "step_frames": Integer(1, 1000),
-        "band_widths": List(FILTER_WIDTH, "bands", fewest=1),
-        "window_width": FILTER_WIDTH,
-        "delay_frames": Integer(1, 1000),
-        "energy_floor": Number(POSITIVE),
-        "logarithm_shifts": List(Number(POSITIVE), fewest=1),
-        "readout": Array("components energies"),
-        "synergies": Array("components synergies"),
-        "rest_energy": Number(NOT_NEGATIVE),
-        "centre": Array("measurements"),
-        "axes": Array("measurements description"),
+        **DESCRIBER,
         "whitening": Array("description description"),
         "class_centres": Array("activities description"),
         "switch_price": Number(NOT_NEGATIVE),
@@ -170,7 +174,74 @@ SHARED_COVARIANCE = Section(
     derived={"measurements": _count_measurements},
 )
 
-ACTIVITIES = Kinds({"shared_covariance": SHARED_COVARIANCE, "gaussian_words": GAUSSIAN_WORDS})
+
+def _children_follow(forest: Document) -> bool:
+    children = forest["children"]
+    is_leaf = (children == 0).all(axis=1)
+    return bool((is_leaf | (children.min(axis=1) > np.arange(len(children)))).all())
+
+
+def _count_forest_features(classifier: Document, sizes: Sizes) -> int:
+    """Some of the description, and three values for each feature; then two means of all those."""
+    rules = classifier["rules"]
+    features = min(rules["n_features"], sizes["energies"])
+    return 3 * (min(rules["n_leading"], sizes["description"]) + 3 * features)
+
+
+def _forest_fits(classifier: Document) -> bool:
+    sizes = {"energies": classifier["readout"].shape[1], "description": classifier["axes"].shape[1]}
+    return classifier["forest"]["features"].max() < _count_forest_features(classifier, sizes)
+
+
+FOREST = Section(
+    {
+        "thresholds": Array("nodes"),
+        "shares": Array("nodes activities", PROBABILITY),
+        "roots": Array("trees", dtype=int, below="nodes"),
+        "children": Array("nodes 2", dtype=int, below="nodes"),
+        "features": Array("nodes", NOT_NEGATIVE, dtype=int),
+    }
+).must("list each node before its children", _children_follow)
+
+CLASSIFIER = Section(
+    {
+        **DESCRIBER,
+        "band_widths": List(FILTER_WIDTH, "bands", fewest=3),
+        "whitening": Array("with_velocity with_velocity"),
+        "class_centres": Array("activities with_velocity"),
+        "rules": Section(
+            {
+                "n_leading": Integer(),
+                "n_features": Integer(1),
+                "near": Number((1e-3, 100)),
+                "far": Number((1e-3, 100)),
+                "velocity_weight": Number(NOT_NEGATIVE),
+                "sharpness": Number(NOT_NEGATIVE),
+                "least_log_odds": Number((-1e3, 0)),
+                "least_share": Number((1e-9, 1)),
+                "gaussian_weight": Number((1e-3, 1e3)),
+                "forest_weight": Number((1e-3, 1e3)),
+            }
+        ),
+        "velocity_scale": Number(NOT_NEGATIVE),
+        "transitions": Array("activities activities", (1e-15, 1)),
+        "forest": FOREST,
+    },
+    derived={
+        "measurements": _count_measurements,
+        "with_velocity": lambda section, sizes: (
+            sizes["description"] + min(section["rules"]["n_features"], sizes["energies"])
+        ),
+    },
+).must("have a forest that reads only the features that there are", _forest_fits)
+
+ACTIVITIES = Kinds(
+    {
+        "shared_covariance": SHARED_COVARIANCE,
+        "classifier": CLASSIFIER,
+        "gaussian_words": GAUSSIAN_WORDS,
+    }
+)
 """Every kind must set the dimension "activities"."""
 
 
@@ -278,12 +349,37 @@ ROUND = Section(
     }
 )
 
+
+def _runs_fit(model: Document) -> bool:
+    if not (labels := model["labels"]):
+        return True
+    recordings, starts, stops, numbers = labels["runs"].T
+    are_known = recordings.max() < len(labels["fingerprints"]) and numbers.max() < len(
+        labels["names"]
+    )
+    n_activities = len(model["activities"].get("transitions", ()))
+    return bool(are_known and (starts < stops).all() and len(labels["names"]) <= n_activities)
+
+
+LABELS = Section(
+    {
+        "names": List(Text(), "labels", fewest=1),
+        "fingerprints": List(Text()),
+        "runs": Array("runs 4", NOT_NEGATIVE, dtype=int),
+        "bouts": Array("labels", NOT_NEGATIVE, dtype=int),
+        "seconds": Array("labels", NOT_NEGATIVE),
+        "f1": Array("labels", PROBABILITY, missing=True),
+        "held_out": Text("bouts|recordings"),
+    }
+)
+
 HVGH = segmenter(
     {
+        "labels": LABELS.or_null(),
         "history": List(ROUND),
         "curation": Section({"unit": _curation("units"), "activity": _curation("activities")}),
     }
-)
+).must("have labels of its own recordings and activities", _runs_fit)
 
 GPHSMM = Section(
     {"channels": CHANNELS, "units": UNITS},
