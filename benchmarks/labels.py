@@ -126,7 +126,7 @@ def more_labels():
         print(f"{suite}: error with so many bouts of each label {row}")
 
 
-def suggested(sizes=(5, 10, 20, 40)):
+def suggested(sizes=(10, 20, 40)):
     """Both kinds of stretch have the length of the first suggestions, and are labelled truly."""
     for suite in (*WEARABLES, "mice-27ch", "pickplace-33ch"):
         each = job(files(suite))

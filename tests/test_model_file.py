@@ -280,6 +280,14 @@ def test_files_of_released_formats_give_the_same_answers(name):
         np.testing.assert_allclose(found, expected[name], atol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["hvgh_cycles", "hvgh_curves", "hvgh_labels"])
+def test_files_of_format_3_give_the_same_labels(name):
+    """Single-precision sums differ between processors, which may move a boundary by a frame."""
+    with np.load(RELEASED / "expected-3.npz") as expected:
+        found = kineme.load(RELEASED / f"{name}-3.kineme").segment(expected["frames"])
+        assert np.mean([found.units, found.activities] == expected[name]) > 0.99
+
+
 def test_a_version_1_model_can_be_curated_reported_streamed_and_saved_again(tmp_path):
     with np.load(RELEASED / "expected-1.npz") as expected:
         frames, labels = expected["frames"], expected["hvgh-1"]

@@ -107,13 +107,15 @@ class Learner:
 
     def _spread(self, labels: list[np.ndarray]) -> list[np.ndarray]:
         natural = self.natural
-        steps = natural.to_steps(labels)
+        steps, per_memory = natural.to_steps(labels), natural.describer.steps_per_memory
+        for i, start, stop in label_runs(steps):
+            if stop - start < per_memory:  # too brief to stand for a bout
+                steps[i][start:stop] = -1
         present = np.setdiff1d(np.concatenate(steps), [-1])
         ranks = [np.where(x >= 0, present.searchsorted(x), -1) for x in steps]
         absent = self.n_labels - len(present)
         limits = Limits(max(self.limits.fewest - absent, 1), self.limits.most - absent)
         recordings = np.array([x.recording for x in natural.series])
-        per_memory = natural.describer.steps_per_memory
         found = spread(natural.descriptions, ranks, recordings, self.subjects, per_memory, limits)
         others = self.n_labels + np.arange(max(int(x.max()) for x in found) + 1)
         known = present if self.view is natural else np.full(len(present), -1)

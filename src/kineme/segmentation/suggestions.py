@@ -10,6 +10,7 @@ from kineme.corpus import Corpus
 from kineme.errors import KinemeError
 from kineme.features import clock
 from kineme.features.resampling import interpolated, resample, stretches
+from kineme.features.smoothing import smoothed
 from kineme.segmentation.given import Given
 from kineme.segmentation.intake import Intake
 from kineme.segmentation.levels import Levels
@@ -19,8 +20,8 @@ MEMORIES = 3
 SAMPLE_FRAMES = 2**19
 MOST_STEPS = 3000
 MOST_CANDIDATES = 1500
-CERTAINTY = 0.8
-"""A step that the model is sure of counts this much less."""
+SMOOTHING = 0.2
+"""In memories."""
 
 
 def suggest(
@@ -46,17 +47,16 @@ def suggest(
         ticks = clock.ticks_of(window, recording.times, fps)
         for span in stretches(components, levels.shortest_unit * fps):
             frames = resample(interpolated(components[span]), fps / levels.activity_fps)
-            values = describer(frames).values
+            values = smoothed(describer(frames).values, SMOOTHING * describer.steps_per_memory)
             edges = span.start + np.arange(len(values) + 1) * step_seconds * fps
             edges = np.minimum(edges.round(), span.stop).astype(int)
-            confidence = levels.activities.label(frames)[1][:: describer.filters.step]
             labelled = labels[np.minimum(edges[:-1], span.stop - 1)] >= 0
-            parts.append((values, 1 - CERTAINTY * confidence, labelled))
+            parts.append((values, labelled))
             places.append((window.recording, window.start + ticks.searchsorted(edges)))
-    values, doubt, labelled = (np.concatenate(x) for x in zip(*parts, strict=True))
+    values, labelled = (np.concatenate(x) for x in zip(*parts, strict=True))
     owners = np.arange(len(parts)).repeat([len(part[0]) for part in parts])
     rows = []
-    for first in _best_stretches(values, doubt, labelled, owners, length, count):
+    for first in _best_stretches(values, labelled, owners, length, count):
         number, edges = places[owners[first]]
         start, stop = edges[first - owners.searchsorted(owners[first]) + np.array([0, length])]
         recording = corpus.recordings[number]
@@ -67,7 +67,6 @@ def suggest(
 
 def _best_stretches(
     values: np.ndarray,
-    doubt: np.ndarray,
     labelled: np.ndarray,
     owners: np.ndarray,
     length: int,
@@ -82,10 +81,10 @@ def _best_stretches(
     if not len(members):
         return []
     probes = np.arange(0, len(values), len(values) // MOST_STEPS + 1)
-    points = values[probes].astype(np.float32)
+    points = values[probes]
 
     def nearest(rows: np.ndarray) -> np.ndarray:
-        return np.sqrt(squared_distances(values[rows].astype(np.float32), points).min(axis=0))
+        return np.sqrt(squared_distances(values[rows], points).min(axis=0))
 
     distances = np.array([nearest(rows[:: length // 6 + 1]) for rows in members])
     known = np.flatnonzero(labelled)
@@ -95,7 +94,7 @@ def _best_stretches(
     chosen: list[int] = []
     free = np.ones(len(members), bool)
     while len(chosen) < count and free.any():
-        gains = np.maximum(covered - distances, 0) @ doubt[probes]
+        gains = np.maximum(covered - distances, 0).sum(axis=1)
         best = int(np.where(free, gains, -1).argmax())
         chosen.append(int(members[best, 0]))
         covered = np.minimum(covered, distances[best])
