@@ -110,7 +110,7 @@ def _subjects(path: Path, recordings: list[Recording]) -> list[tuple[str, str]]:
     listed, names = read_groups(path, "subject"), [r.name for r in recordings]
     if not listed.keys() & set(names):
         raise KinemeError(f"{path}: names none of the recordings, which are {listing(names)}")
-    return [("subject", listed[x]) if x in listed else ("recording", x) for x in names]
+    return [("subject", listed[x].casefold()) if x in listed else ("recording", x) for x in names]
 
 
 def demo(out: Path, overwrite: bool) -> None:
