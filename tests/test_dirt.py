@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 import kineme
 from kineme import HVGH, KinemeError, KinemeWarning, Recording
 from kineme.features import glitches
+from kineme.features.resampling import resample
 from kineme.metrics import hamming_error
 from kineme.sampling import Window, weighted_windows
 
@@ -152,3 +153,11 @@ def test_a_recording_listed_again_changes_nothing(clean):
         thrice.levels_.activities.centres, once.levels_.activities.centres
     )
     np.testing.assert_array_equal(thrice.labels_[4], once.labels_[0])
+
+
+def test_a_coarser_copy_does_not_lengthen_the_time_scale(clean):
+    frames = clean[0]
+    alone = fitted([Recording(frames, 30)])
+    beside = fitted([Recording(frames, 30), Recording(resample(frames, 2), 15)])
+    memories = [x.levels_.activities.memory / x.levels_.activity_fps for x in (alone, beside)]
+    assert memories[1] < 1.5 * memories[0]

@@ -12,6 +12,8 @@ from kineme.inference.segments import Stretches
 PROBES = 512
 SHORTEST_UNIT = 6
 """In frames. Fewer have no shape to speak of."""
+TWINS = 0.03
+"""Of the distance between strangers."""
 LONGEST_MEMORY = 32
 """In lags."""
 
@@ -35,13 +37,15 @@ class TimeScales:
 
 
 def time_scales(data: Stretches) -> TimeScales:
-    frames = data.excerpt(2**18, 8).filled
+    data = data.excerpt(2**18, 8)
+    frames = data.filled
     lag = _lag(frames - frames.mean(axis=0))
     stride = max(lag // 2, 1)
     coarse = (
         frames[: len(frames) // stride * stride].reshape(-1, stride, frames.shape[1]).mean(axis=1)
     )
-    coarse = Stretches.of([coarse]).excerpt(2**14, 8).frames
+    rows = Stretches.of([np.arange(len(coarse))]).excerpt(2**14, 8).frames.astype(int)
+    coarse, owners = coarse[rows], data.edges.searchsorted(rows * stride, "right")
     window = round(2 * lag / stride)
     windows = sliding_window_view(coarse, window, axis=0).reshape(len(coarse) - window + 1, -1)
     probes = np.linspace(0, len(windows) - 1, PROBES).astype(int)
@@ -55,7 +59,7 @@ def time_scales(data: Stretches) -> TimeScales:
     beside = np.clip(probes[:, None] + np.arange(1 - 2 * window, 2 * window), 0, len(size) - 1)
     np.put_along_axis(distance, beside, np.inf, 1)
     pairs = np.stack([probes, distance.argmin(axis=1)]) + window // 2
-    memory = max(_parting(coarse, pairs, steps) * stride, 2 * lag)
+    memory = max(_parting(coarse, pairs, steps, owners) * stride, 2 * lag)
     cycle *= stride
     unit = max(min(1.5 * memory, cycle), SHORTEST_UNIT)
     return TimeScales(
@@ -97,9 +101,15 @@ def _cycle(distance: np.ndarray) -> float:
     return float(np.median(times)) if len(times) > len(distance) / 10 else np.inf
 
 
-def _parting(frames: np.ndarray, pairs: np.ndarray, steps: np.ndarray) -> float:
-    """The time, forward or back, in which pairs of frames get half-way to being strangers."""
+def _parting(frames: np.ndarray, pairs: np.ndarray, steps: np.ndarray, owners: np.ndarray) -> float:
+    """The time, forward or back, in which pairs of frames get half-way to being strangers.
+
+    Pairs from two stretches that never part are one performance recorded twice, and are left out.
+    """
     a, b = frames[(pairs[:, :, None, None] + np.stack([steps, -steps])) % len(frames)]
-    apart = np.square(a - b).sum(axis=3).mean(axis=(0, 1))
-    half = (apart[0] + 2 * frames.var(axis=0).sum()) / 2
+    distances, strangers = np.square(a - b).sum(axis=3), 2 * frames.var(axis=0).sum()
+    never_part = distances.mean(axis=2).min(axis=1) < TWINS * strangers
+    are_twins = never_part & (owners[pairs[0]] != owners[pairs[1]])
+    apart = distances[~are_twins | are_twins.all()].mean(axis=(0, 1))
+    half = (apart[0] + strangers) / 2
     return float(np.interp(half, np.maximum.accumulate(apart), steps))
