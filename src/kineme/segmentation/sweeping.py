@@ -15,7 +15,7 @@ from kineme.segmentation.encoders import Encoder, latents
 from kineme.segmentation.intake import Intake
 
 MOST_SURPRISES = 48
-CONTEXT_UNITS = 2
+CONTEXT_UNITS = 4
 """On either side of a surprise."""
 
 
