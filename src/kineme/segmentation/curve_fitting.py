@@ -20,7 +20,7 @@ from kineme.units.cutter import Cutter
 from kineme.units.strokes import slow_points
 
 FEWEST_REPEATS = 2
-MOST_REVISIONS = 4
+MOST_REVISIONS = 6
 SURPRISE = 2.0
 """How many times worse than 90% of the excerpt's segments one must fit, to be looked at again."""
 MOST_MISFIT = 0.1
