@@ -28,6 +28,11 @@ def bins(n_frames: int, stride: float, n_bins: int) -> np.ndarray:
     return np.minimum(((np.arange(n_frames) + 0.5) / stride).astype(int), n_bins - 1)
 
 
+def true_runs(flags: np.ndarray) -> np.ndarray:
+    """(R, 2) the start and the stop of each run of true values."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
 def stretches(values: np.ndarray, longest_bridge: float) -> list[slice]:
     """The runs of frames that hold data, with gaps of up to `longest_bridge` frames bridged."""
     present = np.flatnonzero(~np.isnan(values).all(axis=1))

@@ -12,7 +12,7 @@ from kineme.corpus import Corpus
 from kineme.errors import KinemeError
 from kineme.features import clock
 from kineme.features.movement import survey
-from kineme.features.resampling import closed_up, resample, stretches
+from kineme.features.resampling import closed_up, resample, stretches, true_runs
 from kineme.inference import units, warping
 from kineme.inference.chain import Map
 from kineme.inference.hdp import HDP
@@ -108,8 +108,7 @@ class Training:
         for take in self.takes:
             margin = round(KEPT_REST * self.unit_seconds * take.fps)
             kept = maximum_filter1d(take.moving, 2 * margin + 1)
-            edges = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
-            found += [take.part(slice(start, stop)) for start, stop in edges]
+            found += [take.part(slice(start, stop)) for start, stop in true_runs(kept)]
         return found
 
     def holds_all(self, corpus: Corpus) -> bool:

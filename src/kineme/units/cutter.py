@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from kineme.features.resampling import resample
+from kineme.features.resampling import resample, true_runs
 from kineme.units.cycles import CycleRules, cycle_starts
 from kineme.units.periods import PeriodRules, local_periods
 from kineme.units.strokes import StrokeRules, speed, stroke_starts
@@ -110,9 +110,7 @@ class Cutter:
             usual = np.median(bout)
             regular = np.abs(bout - usual) < self.regular * usual
             if regular.mean() > 0.5:
-                lapses = np.flatnonzero(np.diff(~regular, prepend=False, append=False)).reshape(
-                    -1, 2
-                )
+                lapses = true_runs(~regular)
                 for first, last in lapses[
                     np.diff(lapses)[:, 0] < self.longest_lapse * usual
                 ].tolist():

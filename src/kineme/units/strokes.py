@@ -7,6 +7,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks
 
+from kineme.features.resampling import true_runs
+
 FORGOTTEN = 0.1
 """The autocorrelation of the velocity at which it counts as forgotten."""
 SMOOTHING = 0.25
@@ -76,7 +78,7 @@ def stroke_starts(frames: np.ndarray, rules: StrokeRules) -> np.ndarray:
     """The frames at which a stroke or a rest begins, given (T, N) components."""
     speeds = speed(frames, rules.smoothing)
     still = speeds < rules.rest * rules.usual_speed
-    rests = np.flatnonzero(np.diff(still, prepend=False, append=False)).reshape(-1, 2)
+    rests = true_runs(still)
     edges = rests[rests[:, 1] - rests[:, 0] >= rules.shortest_rest * rules.smoothing].ravel()
     cuts = slow_points(speeds, rules, rules.dip)
     # Smoothing pushes a minimum toward its slower side, so it is sought again with less.
